@@ -1,0 +1,3 @@
+from arstate.cli import main
+
+raise SystemExit(main())

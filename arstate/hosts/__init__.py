@@ -1,0 +1,1 @@
+"""The agent programs that arstate installs into, answers and drives."""

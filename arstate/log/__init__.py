@@ -1,0 +1,1 @@
+"""The experiment log: a strict writer and a tolerant reader. It knows nothing of git or of measuring."""

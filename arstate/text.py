@@ -1,0 +1,97 @@
+"""Numbers, durations and users' text, as they are typed and as they are shown."""
+
+from __future__ import annotations
+
+import math
+import re
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable
+
+NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+_SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+
+
+def parse_number(typed: str) -> float:
+    if not re.fullmatch(NUMBER, typed.strip()) or not math.isfinite(float(typed)):
+        raise ValueError(f"'{plain(typed, 40)}' is not a finite number; write it like 12.5")
+    return float(typed)
+
+
+def parse_count(typed: str) -> int:
+    if not re.fullmatch(r"[0-9]{1,9}", typed.strip()):
+        raise ValueError(f"'{plain(typed, 40)}' is not a count; write a whole number, like 20")
+    return int(typed)
+
+
+def parse_duration(typed: str) -> float:
+    """Seconds, from `90`, `90s`, `5m` or `2h30m`."""
+    part = r"([0-9]{1,9}(?:\.[0-9]+)?) *(ms|[dhms]) *"
+    spelled = typed.strip().lower()
+    if re.fullmatch(r"[0-9.]+", spelled):
+        spelled += "s"
+    if not re.fullmatch(f"(?:{part})+", spelled):
+        raise ValueError(f"'{plain(typed, 40)}' is not a duration; write it like 90s, 5m or 2h30m")
+    return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(part, spelled))
+
+
+def plain(value: object, limit: int = 0) -> str:
+    """One line that cannot steer a terminal, cut to `limit` bytes."""
+    line = " ".join(str(value).split())
+    if not line.isprintable():
+        line = "".join(c if c.isprintable() or c in "\u200c\u200d" else "?" for c in line)
+    if limit and len(line.encode()) > limit:
+        return line.encode()[: limit - 3].decode(errors="ignore").rstrip() + "..."
+    return line
+
+
+def block(value: str) -> str:
+    """Several lines that cannot steer a terminal: colour codes go, other controls show as `?`."""
+    value = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", value).replace("\r\n", "\n")
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "?", value)
+
+
+def listed(items: Iterable[object], limit: int = 200) -> str:
+    """As many of the items as fit in about `limit` bytes, and a count of the rest."""
+    everything = list(items)
+    shown: list[str] = []
+    for item in everything:
+        if shown and len(", ".join([*shown, plain(item)]).encode()) > limit:
+            return f"{', '.join(shown)} and {len(everything) - len(shown)} more"
+        shown.append(plain(item, limit))
+    return ", ".join(shown)
+
+
+def number(value: float, unit: str = "") -> str:
+    """Four significant digits, or all the digits of a large or whole number."""
+    shown = f"{value:.0f}" if 1000 <= abs(value) < 1e15 else f"{value + 0:.4g}"
+    return f"{shown} {plain(unit, 16)}".rstrip()
+
+
+def percent(fraction: float) -> str:
+    value = fraction * 100
+    if abs(value) >= 1e6:
+        return f"{value:+.1e}%"
+    return f"{value:+.2g}%" if 0 < abs(value) < 0.1 else f"{value + 0:+.1f}%"
+
+
+def change(amount: float, interval: Iterable[float] = (), relative: bool = True) -> str:
+    """`-11.7% [-13.5%, -10.1%]`. An interval with no width is left out."""
+    show = percent if relative else "{:+.4g}".format
+    ends = list(interval)
+    return show(amount) + (f" [{show(ends[0])}, {show(ends[1])}]" if len(set(ends)) == 2 else "")
+
+
+def duration(seconds: float) -> str:
+    if seconds < 60:
+        return f"{seconds:.2g}s"
+    minutes, rest = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours}h{minutes:02}m" if minutes else f"{hours}h"
+    return f"{minutes}m{rest:02}s" if rest else f"{minutes}m"
+
+
+def count(amount: int, noun: str) -> str:
+    return f"{amount} {noun}{'' if amount == 1 else 's'}"
