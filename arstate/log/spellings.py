@@ -1,0 +1,82 @@
+"""How other tools and models spell a log's keys and values. Each function takes anything, and gives None if unsure."""
+
+from __future__ import annotations
+
+import re
+
+from arstate import text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+RUN_KEYS = ("run", "iteration", "iter", "experiment", "experiment_id")
+VALUE_KEYS = ("metric", "score", "value", "metric_value")
+STATUS_KEYS = ("status", "decision", "action", "result", "verdict", "outcome", "keep", "kept", "improved")
+DESCRIPTION_KEYS = ("description", "changelog", "desc", "hypothesis", "summary", "idea", "notes", "note")
+TIME_KEYS = ("timestamp", "ts", "date")
+
+# Words such as pass, fail and ok are left out: some logs mean the checks by them, and some the decision.
+_STATUSES = {
+    "keep": "keep kept baseline accept accepted improved true",
+    "discard": "discard discarded revert reverted reject rejected no_op false",
+    "crash": "crash crashed error timeout metric_error",
+    "checks_failed": "checks_failed hook_blocked",
+}
+_DIRECTIONS = {
+    "lower": "lower lower_is_better min minimize minimise",
+    "higher": "higher higher_is_better max maximize maximise",
+}
+_STATUS_OF = {word: meaning for meaning, words in _STATUSES.items() for word in words.split()}
+_DIRECTION_OF = {word: meaning for meaning, words in _DIRECTIONS.items() for word in words.split()}
+
+
+def first(record: Mapping[str, object], keys: Iterable[str]) -> object:
+    for key in keys:
+        if record.get(key) is not None:
+            return record[key]
+    return None
+
+
+def fold(word: object) -> str:
+    """`Checks Failed` and `checks-failed` are `checks_failed`."""
+    return "_".join(string(word).lower().replace("-", " ").split())
+
+
+def string(value: object) -> str:
+    return str(value) if isinstance(value, str | int | float) else ""
+
+
+def status(word: object) -> str | None:
+    return _STATUS_OF.get(fold(word))
+
+
+def direction(word: object) -> str | None:
+    return _DIRECTION_OF.get(fold(word))
+
+
+def number(value: object) -> float | None:
+    """A number, quoted or not, that is small enough to do arithmetic on."""
+    if isinstance(value, str) and re.fullmatch(text.NUMBER, value.strip()[:400]) and len(value) < 400:
+        value = float(value)
+    return value if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 1e300 else None
+
+
+def count(value: object) -> int | None:
+    found = number(value)
+    return int(found) if found is not None and 0 <= found < 1e15 and found == int(found) else None
+
+
+def seconds(value: object) -> float | None:
+    """Unix seconds, from seconds, milliseconds or ISO 8601. A time with no zone is local."""
+    found = number(value)
+    if found is None and isinstance(value, str):
+        from datetime import datetime
+
+        try:
+            found = datetime.fromisoformat(value.strip().replace("Z", "+00:00")).timestamp()
+        except (ValueError, OverflowError, OSError):
+            return None
+    if found is None or not 0 < found < 1e14:
+        return None
+    return found / 1000 if found > 1e11 else found
