@@ -1,0 +1,19 @@
+"""Other tools' logs. `table` and `jsonl` read a file into sheets, and `convert` turns a sheet into log records."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any
+
+
+@dataclass
+class Sheet:
+    """One segment as its file gives it. A row is a line number and its cells by column name."""
+
+    rows: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    goal: str = ""
+    metric: str | None = None
+    unit: str = ""
+    direction: str | None = None
+    status_column: str | None = None  # None where each row may name its status in its own way
+    remarks: list[str] = field(default_factory=list)  # what the user should know of how it was read

@@ -1,0 +1,39 @@
+"""Every run as a row for a spreadsheet, with numbers in full."""
+
+from __future__ import annotations
+
+import csv
+import io
+import time
+from collections import Counter
+
+from arstate import text
+from arstate.views.summary import Summary
+
+_HEAD = "run segment timestamp commit metric_name metric unit status reason change low high description notes"
+_MAX_SECONDARY = 100
+
+
+def render(summary: Summary) -> str:
+    names = Counter(name for part in summary.parts for row in part.rows for name in row.run.metrics)
+    secondary = [name for name, _ in names.most_common(_MAX_SECONDARY)]
+    out = io.StringIO()
+    table = csv.writer(out, delimiter="\t", lineterminator="\n")
+    table.writerow(map(_cell, _HEAD.split() + secondary))
+    for part in summary.parts:
+        segment = part.segment
+        for row in part.rows:
+            run, amount = row.run, row.amount
+            when = run.timestamp and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.timestamp))
+            cells = [run.number, segment.index, when, run.commit, segment.metric, run.metric, segment.unit, run.status]
+            cells += [run.reason, amount[0] if amount else None, *(run.interval or (None, None)), run.description]
+            table.writerow(map(_cell, [*cells, " ".join(summary.lessons(run)), *map(run.metrics.get, secondary)]))
+    return out.getvalue()
+
+
+def _cell(value: object) -> object:
+    """A spreadsheet runs text that starts like a formula, unless an apostrophe comes first."""
+    if not isinstance(value, str):
+        return value
+    line = text.plain(value)
+    return "'" + line if line.startswith(("=", "+", "-", "@")) else line
