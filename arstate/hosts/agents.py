@@ -73,11 +73,16 @@ def invocation(agent: Agent, folder: str, *, max_cost: float | None = None) -> t
     return argv, {**env, "OPENCODE_PERMISSION": json.dumps(_opencode_permission(folder))}
 
 
+def repository(folder: str) -> str | None:
+    """The top of the checkout that holds this absolute path, as the hosts find it."""
+    if os.path.exists(os.path.join(folder, ".git")):
+        return folder
+    return None if folder == "/" else repository(os.path.dirname(folder))
+
+
 def _opencode_permission(folder: str) -> dict[str, Any]:
     """The last rule that matches wins. None says "ask", which would end a headless turn."""
-    root = folder
-    while root != "/" and not os.path.exists(os.path.join(root, ".git")):
-        root = os.path.dirname(root)
+    root = repository(folder) or "/"
     inside = os.path.normpath(os.path.join(os.path.relpath(folder, root), "*"))  # as OpenCode spells an edited path
     reading = {f"{command} *": "allow" for command in _READING}
     return {
@@ -130,7 +135,7 @@ def _with_status(status: object, message: object) -> str:
 
 
 def _claude(events: list[dict[str, Any]]) -> tuple[str, float | None, str]:
-    result = next((event for event in reversed(events) if event.get("type") == "result"), {})
+    result: dict[str, Any] = next((event for event in reversed(events) if event.get("type") == "result"), {})
     said = result.get("result") or ""
     error = _with_status(result.get("api_error_status"), said or result.get("subtype"))
     return said, result.get("total_cost_usd"), error if result.get("is_error") else ""
