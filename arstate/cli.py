@@ -87,5 +87,7 @@ def main() -> int:
         return 0
     except OSError as error:
         state = "Nothing recorded is lost."
-        print(Refused(f"{error}.", "Mend that, and the next command finishes or undoes this one.", state), file=sys.stderr)
+        print(
+            Refused(f"{error}.", "Mend that, and the next command finishes or undoes this one.", state), file=sys.stderr
+        )
         return 2

@@ -52,6 +52,16 @@ def block(value: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "?", value)
 
 
+def tail(output: str, lines: int = 12) -> str:
+    """The last few lines of a command's output, each of a readable length."""
+    return "\n".join(line[:160] for line in block(output).strip().splitlines()[-lines:])[-1000:]
+
+
+def prose(value: str) -> str:
+    """One line that Markdown shows as it is, with as few backslashes as that takes."""
+    return re.sub(r"[\\`*~$]|<(?=[\w/!?])|&(?=[\w#]+;)|\](?=[(:])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(value))
+
+
 def listed(items: Iterable[object], limit: int = 200) -> str:
     """As many of the items as fit in about `limit` bytes, and a count of the rest."""
     everything = list(items)
@@ -84,7 +94,7 @@ def change(amount: float, interval: Iterable[float] = (), relative: bool = True)
 
 
 def duration(seconds: float) -> str:
-    if seconds < 60:
+    if seconds < 59.5:
         return f"{seconds:.2g}s"
     minutes, rest = divmod(round(seconds), 60)
     hours, minutes = divmod(minutes, 60)

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import argparse
+import os
 import re
 import sys
 
+from arstate import layout, text
 from arstate.errors import Refused
 
 TYPE_CHECKING = False
@@ -39,6 +41,39 @@ def typed(parse: Callable[[str], object]) -> Callable[[str], object]:
             return parse(value)
         except ValueError as error:
             raise argparse.ArgumentTypeError(str(error)) from None
+
+    return convert
+
+
+def session_folder() -> str:
+    """The session's folder, with any interrupted experiment finished or undone."""
+    folder = layout.require()
+    if os.path.exists(os.path.join(folder, layout.RUNNING)):
+        from arstate.experiment import journal
+
+        journal.recover(folder)
+    return folder
+
+
+def add_limits(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--budget", type=typed(positive(text.parse_duration)), help="stop after this long (default 8h)")
+    count = typed(positive(text.parse_count))
+    parser.add_argument("--max-runs", type=count, metavar="N", help="stop at N experiments in the segment")
+    parser.add_argument("--patience", type=count, metavar="N", help="stop after N runs without a keep (default 30)")
+    parser.add_argument("--target", type=typed(text.parse_number), metavar="X", help="stop when the best reaches X")
+
+
+def chosen_limits(args: argparse.Namespace) -> dict[str, float]:
+    return {
+        key: value for key in ("budget", "max_runs", "patience", "target") if (value := getattr(args, key)) is not None
+    }
+
+
+def positive(parse: Callable[[str], float]) -> Callable[[str], float]:
+    def convert(value: str) -> float:
+        if parse(value) <= 0:
+            raise ValueError("it must be more than zero")
+        return parse(value)
 
     return convert
 

@@ -1,0 +1,57 @@
+"""Turn files of the tree into a commit under the session's refs, before anything may overwrite them."""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from arstate.experiment import sides
+from arstate.experiment.lab import Lab
+from arstate.git import Entries
+
+
+class Snapshot(NamedTuple):
+    attempt: str  # names the ref, and the record once there is one
+    ref: str
+    base: str
+    commit: str
+    tree: str
+    before: Entries
+    after: Entries
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted(self.after)
+
+
+def new_attempt() -> str:
+    return f"{int(time.time()):x}{os.urandom(3).hex()}"
+
+
+def take(lab: Lab, base: str, paths: Iterable[str], description: str) -> Snapshot | None:
+    """None if the files are as `base` has them. They are also captured as the side "candidate"."""
+    named = sorted(paths)
+    if not named:
+        return None
+    lab.sides(named).capture("candidate")
+    before = lab.repo.entries(base, named)
+    after = lab.repo.store(before, [path for path in named if sides.present(lab.folder, path)])
+    changed = [path for path in named if before[path] != after[path]]
+    if not changed:
+        return None
+    return commit(
+        lab, base, {path: before[path] for path in changed}, {path: after[path] for path in changed}, description
+    )
+
+
+def commit(lab: Lab, base: str, before: Entries, after: Entries, description: str) -> Snapshot:
+    attempt = new_attempt()
+    ref = f"refs/autoresearch/{lab.config['session']}/edits/{attempt}"
+    return Snapshot(attempt, ref, base, *lab.repo.commit(ref, base, description, after), before, after)
+
+
+def add_side(lab: Lab, side: str, entries: Entries) -> None:
+    os.makedirs(lab.store("sides", side), exist_ok=True)
+    lab.repo.export(entries, lab.store("sides", side))

@@ -1,0 +1,69 @@
+"""The report of `finalize`, in Markdown."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable
+from typing import Any
+
+from arstate import text
+from arstate.log.model import History, Run
+from arstate.views import verdict
+
+MAX_DEAD_ENDS = 30
+
+
+def total(history: History, final: dict[str, Any]) -> str:
+    segment = history.current
+    if "change" not in final:
+        said = f"{text.count(sum(run.is_experiment for run in segment.keeps), 'change')} kept"
+    else:
+        low, high = final["interval"]
+        gained, lost = (low > 0, high < 0) if segment.direction == "higher" else (high < 0, low > 0)
+        how = "exact" if low == high else f"95% interval, {text.count(final['pairs'], 'fresh pair')}"
+        word = "a gain" if gained else "A LOSS" if lost else "no gain shown"
+        said = f"{text.plain(segment.metric, 60)} {verdict.change(final)} against the baseline ({how}): {word}"
+    checks = "No checks" if "checks" not in segment.config else "Checks passed" if final["checks"] else "CHECKS FAILED"
+    holdout = {None: "", "better": " The holdout gained too."}.get(final.get("holdout"), " NO GAIN ON THE HOLDOUT.")
+    return f"Total: {said}. {checks}.{holdout}"
+
+
+def render(history: History, final: dict[str, Any], edited_tests: list[str], show: Callable[[str], str]) -> str:
+    """`show` makes a line safe: `text.prose` for a file, `text.plain` for a terminal."""
+    segment, notes = history.current, history.notes()
+    experiments = [run for run in segment.runs if run.measured and run.is_experiment]
+
+    def entry(run: Run) -> str:
+        evidence = " ".join(filter(None, (verdict.label(run), verdict.change(run.record), run.record["commit"][:7])))
+        lessons = "".join(f" Lesson: {text.plain(lesson, 200)}" for lesson in notes.get(run.number, []))
+        return f"{evidence}: {text.plain(run.description, 200).rstrip('.')}.{lessons}"
+
+    dead = [entry(run) for run in experiments if run.status != "keep"]
+    moved = [
+        f"Segment {later.index} began at run {later.runs[0].number}{_differences(earlier.config, later.config)}."
+        for earlier, later in zip(history.segments, history.segments[1:], strict=False)
+        if later.runs
+    ]
+    moved += [f"`on` took in {item}." for e in history.events if e["type"] == "resume" for item in e.get("took_in", ())]
+    moved += [f"Tests were edited: {text.listed(edited_tests, 600)}."] * bool(edited_tests)
+    sections = {
+        "Kept": [entry(run) for run in experiments if run.status == "keep"],
+        "Dead ends": [f"{len(dead) - MAX_DEAD_ENDS} earlier ones: see the worklog."] * (len(dead) > MAX_DEAD_ENDS)
+        + dead[-MAX_DEAD_ENDS:],
+        "Changes to the yardstick": moved,
+    }
+    lines = [f"# {show(text.plain(segment.goal, 200))}", "", show(total(history, final))]
+    lines += [show(f"Branch {segment.config['branch']}, {text.count(len(experiments), 'experiment')}.")]
+    for title, items in sections.items():
+        lines += ["", f"## {title}", "", *(f"- {show(item)}" for item in items or ["None."])]
+    return "\n".join(lines) + "\n"
+
+
+def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
+    keys = sorted(key for key in {*old, *new} - {"started", "session", "branch"} if old.get(key) != new.get(key))
+    return f", with another {text.listed(keys)}" if keys else ""
+
+
+def fenced(diff: str) -> str:
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", diff))])
+    return f"\n## Diff\n\n{fence}diff\n{diff}{fence}\n"

@@ -1,0 +1,67 @@
+"""A result in two short lines: the verdict with its evidence, and where the session stands."""
+
+from __future__ import annotations
+
+from arstate import text
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+    from arstate.log.model import Run, Segment
+    from arstate.log.progress import Progress
+
+
+def change(record: dict[str, Any]) -> str:
+    """A measured change with its interval; empty if the record has none."""
+    amount, interval = record.get("change"), record.get("interval")
+    if not isinstance(amount, int | float) or not isinstance(interval, list):
+        return ""
+    return text.change(amount, [end for end in interval if isinstance(end, int | float)], not record.get("absolute"))
+
+
+def label(run: Run) -> str:
+    finer = run.reason not in ("", "better", "checks", "exit", "passed", run.status)
+    return text.plain(f"#{run.number} {run.status}" + (f" ({run.reason})" if finer else ""), 50)
+
+
+def line(segment: Segment, run: Run) -> str:
+    record, parts = run.record, []
+    if run.metric is not None and segment.metric:
+        parts.append(f"{text.plain(segment.metric, 30)} {text.number(run.metric, segment.unit)}")
+    if run.measured:
+        if run.is_experiment and change(record):
+            parts.append(change(record))
+        if record.get("method") == "paired" and run.is_experiment:
+            parts.append(text.count(len(record["samples"]["candidate"]), "pair"))
+        if run.reason == "no_worse":
+            parts.append(f"margin {record['noise']['margin']:.1%}")
+        if "detail" in record:
+            parts.append(text.plain(record["detail"], 80 if parts else 170))
+        if run.status == "keep":
+            parts += ["checks passed"] * ("checks" in segment.config) + [f"commit {record['commit'][:7]}"]
+    else:
+        parts.append("reported")
+    return f"{label(run)}  {', '.join(parts)}"
+
+
+def gain(segment: Segment) -> str:
+    """The best against the baseline; empty where either is unknown."""
+    first, best = segment.baseline, segment.best
+    if not first or not best or first.metric is None or best.metric is None:
+        return ""
+    return text.change((best.metric - first.metric) / (abs(first.metric) or 1), relative=first.metric != 0)
+
+
+def standing(segment: Segment, progress: Progress) -> str:
+    parts = [f"best {gain(segment)} vs baseline"] if gain(segment) else []
+    parts += [text.count(len(segment.runs), "run"), f"{len(segment.keeps)} kept"]
+    if progress.state == "paused":
+        return f"{', '.join(parts)}. Paused: stop here."
+    if progress.state == "finished":
+        return f"{', '.join(parts)}. Finished, {progress.flag} reached: run `arstate finalize`."
+    if progress.seconds_left is not None:
+        parts.append(f"{text.duration(progress.seconds_left)} left")
+    return f"{', '.join(parts)}. " + (
+        "Stuck? See stuck.md." if progress.dry and progress.dry % 5 == 0 else "Next idea."
+    )

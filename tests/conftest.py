@@ -1,0 +1,30 @@
+import os
+
+import pytest
+from support import Project
+
+
+@pytest.fixture(autouse=True)
+def private_home(request, tmp_path_factory, monkeypatch):
+    """No test sees the real home, git's settings or the variables of a host that started pytest."""
+    if request.node.get_closest_marker("slow") is None:  # installing needs pip's settings, and passes its own HOME on
+        monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
+    for name in list(os.environ):
+        if name.startswith(
+            ("GIT_", "XDG_", "CLAUDE", "CODEX", "OPENCODE", "ANTHROPIC", "OPENAI", "PYTHON", "NO_COLOR")
+        ):
+            monkeypatch.delenv(name)
+    monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
+    monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)
+
+
+@pytest.fixture
+def project(tmp_path):
+    """A repository whose exact metric is the number in src/value, and no session yet."""
+    return Project.create(tmp_path / "project")
+
+
+@pytest.fixture
+def session(project):
+    project.init()
+    return project
