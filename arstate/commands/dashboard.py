@@ -44,7 +44,10 @@ def main(args: Namespace) -> None:
             _watch(folder, args)
         return
     history = reader.load(folder)
-    _show(folder, history, Summary(history, audit.faults(folder, history), _state(folder, history)), args)
+    summary = Summary(history, audit.faults(folder, history), _state(folder, history))
+    _show(folder, history, summary, args)
+    if args.format == "tsv" and summary.banner:  # a table has no place for it
+        print(summary.banner, file=sys.stderr)
     if args.output:
         print(f"wrote {text.plain(args.output)}")
 

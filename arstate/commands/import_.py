@@ -53,8 +53,9 @@ def main(args: Namespace) -> None:
     added, last = sum("type" not in record for record in records), history.current
     about = f"{text.plain(last.metric, 60)}, {last.direction} is better"
     print(f"imported {text.count(added, 'run')}, up to run {history.runs[-1].number} in segment {last.index}: {about}")
-    if remarks := [remark for sheet in sheets for remark in sheet.remarks]:
-        print(f"note: {text.listed(remarks, 400)}.")
+    remarks = [remark for sheet in sheets for remark in sheet.remarks]
+    for kind in dict.fromkeys(said for _, said in remarks):
+        print(f"note: line {text.listed((line for line, said in remarks if said == kind), 60)}: {kind}.")
     if any(segment.measured for segment in history.segments):
         print("To measure again, start a new segment with `arstate init`.")
 

@@ -16,4 +16,4 @@ class Sheet:
     unit: str = ""
     direction: str | None = None
     status_column: str | None = None  # None where each row may name its status in its own way
-    remarks: list[str] = field(default_factory=list)  # what the user should know of how it was read
+    remarks: list[tuple[int, str]] = field(default_factory=list)  # what the user should know of how a line was read

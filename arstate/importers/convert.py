@@ -6,8 +6,7 @@ import hashlib
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from arstate import text
 from arstate.errors import Refused
@@ -30,8 +29,7 @@ _BESIDE = ("memory_gb", "duration_s", "guard_metric")
 _KEPT_TEXT = ("asi", "diff")
 
 
-@dataclass
-class Choices:
+class Choices(NamedTuple):
     """What the user said on the command line."""
 
     metric: str | None
@@ -40,13 +38,18 @@ class Choices:
     decimal: str | None
 
 
+class _Row(NamedTuple):
+    line: int
+    cells: dict[str, Any]
+    status: str
+    word: str  # the file's own word for the status
+
+
 def records(sheet: Sheet, choices: Choices, after: str) -> list[dict[str, Any]]:
     """A config line and its results. A result's `origin` digests it and all before it, `after` included."""
-    statuses = _statuses(sheet, choices)
-    rows = [(line, cells, *statuses[line]) for line, cells in sheet.rows if statuses[line][0] != SKIP]
-    live = [(line, cells) for line, cells, status, _ in rows if status != "crash"]
+    rows = _rows(sheet, choices)
     column, others = _columns(sheet, choices.metric)
-    values, unit = _values(live, column, choices)
+    values, unit = _values(rows, column, choices)
     name = sheet.metric or (choices.metric if choices.metric and column in spellings.VALUE_KEYS else column)
     direction = sheet.direction or choices.direction
     if direction is None:
@@ -57,23 +60,24 @@ def records(sheet: Sheet, choices: Choices, after: str) -> list[dict[str, Any]]:
     secondary = {}
     for other in others:
         with suppress(Refused):  # a column that is not all numbers is no metric
-            secondary[other] = _values(live, other, choices)[0]
-    made = [{"type": "config", "name": sheet.goal, "metricName": name, "metricUnit": sheet.unit or unit}]
-    made[0]["bestDirection"] = direction
-    for line, cells, status, word in rows:
-        record = _result(cells, status, word, values.get(line))
-        record["metrics"] |= {key: found[line] for key, found in secondary.items() if found.get(line) is not None}
-        if status == "keep" and record["status"] != "keep":
-            sheet.remarks.append(f"line {line} is a keep without a value, and is recorded as a discard")
+            secondary[other] = _values(rows, other, choices)[0]
+    config = {"name": sheet.goal, "metricName": name, "metricUnit": sheet.unit or unit, "bestDirection": direction}
+    made = [{"type": "config", **config}]
+    for n, row in enumerate(rows):
+        record = _result(row, values[n])
+        record["metrics"] |= {key: found[n] for key, found in secondary.items() if found[n] is not None}
+        if record["status"] != row.status:
+            sheet.remarks.append((row.line, "a keep without a value, recorded as a discard"))
+        if not record["timestamp"] and spellings.first(row.cells, spellings.TIME_KEYS):
+            sheet.remarks.append((row.line, "the time is neither Unix time nor ISO 8601, and is left out"))
         essence = [after, name, direction, record["status"], record["metric"], record["description"].split()]
         record["origin"] = after = hashlib.sha256(json.dumps(essence).encode()).hexdigest()[:16]
         made.append(record)
     return made
 
 
-def _statuses(sheet: Sheet, choices: Choices) -> dict[int, tuple[str, str]]:
-    """Each line's status, and the file's own word for it."""
-    found = {}
+def _rows(sheet: Sheet, choices: Choices) -> list[_Row]:
+    rows = []
     unclear: dict[str, str] = {}
     for line, cells in sheet.rows:
         said = spellings.first(cells, [sheet.status_column] if sheet.status_column else spellings.STATUS_KEYS)
@@ -84,13 +88,14 @@ def _statuses(sheet: Sheet, choices: Choices) -> dict[int, tuple[str, str]]:
             status, word = "crash" if failed else status, ""
         if status is None:
             unclear.setdefault(spellings.fold(word), f"{text.plain(word, 30)!r} (line {line})")
-        found[line] = (status or "", word)
+        elif status != SKIP:
+            rows.append(_Row(line, cells, status, word))
     if unclear:
         raise Refused(
             f"these statuses are unclear: {text.listed(unclear.values(), 600)}.",
             f"Say what each means with --status WORD=STATUS; the choices are {', '.join(STATUSES)} and {SKIP}.",
         )
-    return found
+    return rows
 
 
 def _columns(sheet: Sheet, wanted: str | None) -> tuple[str, list[str]]:
@@ -98,9 +103,10 @@ def _columns(sheet: Sheet, wanted: str | None) -> tuple[str, list[str]]:
     names = dict.fromkeys(name for _, cells in sheet.rows for name in cells)
     numeric = []
     for name in list(names)[:200]:
-        filled = [cells[name] for _, cells in sheet.rows if re.search("[0-9]", spellings.string(cells.get(name)))]
-        # A hash may look like a number with a unit.
-        found = [part for cell in filled if (part := numbers.split(cell)) and not re.match(r"[a-f]\w*$", part[1])]
+        filled = [cells[name] for _, cells in sheet.rows if re.search(r"\d", spellings.string(cells.get(name)))]
+        # A hash, or a sentence that starts with a number, looks like a number with a unit.
+        units = [part[1] for cell in filled if (part := numbers.split(cell))]
+        found = [unit for unit in units if not re.search(r"^[a-f]\w*[0-9]| ", unit)]
         if name not in _BOOKKEEPING and 2 * len(found) > len(filled):
             numeric.append(name)
     exact = [name for name in (wanted, spellings.fold(wanted)) if name in numeric]
@@ -118,13 +124,14 @@ def _columns(sheet: Sheet, wanted: str | None) -> tuple[str, list[str]]:
     return fitting[0], [name for name in numeric if name != fitting[0]] if sheet.metric is None else []
 
 
-def _values(rows: list[tuple[int, dict[str, Any]]], name: str, choices: Choices) -> tuple[dict[int, Any], str]:
-    values, unit = numbers.column([(line, cells.get(name)) for line, cells in rows], choices.decimal)
-    return dict(zip((line for line, _ in rows), values, strict=True)), unit
+def _values(rows: list[_Row], name: str, choices: Choices) -> tuple[list[float | None], str]:
+    cells = [(row.line, None if row.status == "crash" else row.cells.get(name)) for row in rows]
+    return numbers.column(cells, choices.decimal)
 
 
-def _result(cells: dict[str, Any], status: str, word: str, value: float | None) -> dict[str, Any]:
-    source = Run(0, 0, status, value, word, "", cells)
+def _result(row: _Row, value: float | None) -> dict[str, Any]:
+    line, cells, status, word = row
+    source = Run(line, 0, status, value, word, "", cells)
     if status == "checks_failed" and value == 0:
         value = None
     record = {

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from itertools import pairwise
 
-from arstate import text
+from arstate.errors import Refused
 from arstate.importers import Sheet
 from arstate.log import reader, spellings
 from arstate.log.model import Segment
@@ -17,8 +17,10 @@ def read(data: bytes) -> list[Sheet]:
         for part in history.segments
         if part.runs
     ]
-    if sheets and history.unreadable:
-        sheets[0].remarks.append(f"line {text.listed(history.unreadable)} cannot be read, and is left out")
+    if history.unreadable and not sheets:
+        raise Refused(f"line {history.unreadable[0]} is no JSON object.", "Save the file with one object on each line.")
+    for line in history.unreadable:
+        sheets[0].remarks.append((line, "unreadable, and left out"))
     return sheets
 
 

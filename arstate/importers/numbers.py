@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from unicodedata import normalize
 
 from arstate import text
 from arstate.errors import Refused
@@ -19,9 +20,8 @@ _FORMS = {  # by decimal mark
 
 def split(cell: object) -> tuple[str, str] | None:
     """The digits and the unit of a cell that holds a number."""
-    if isinstance(cell, bool):
-        return None
-    found = _CELL.fullmatch(" ".join(spellings.string(cell)[:200].replace("−", "-").split()))
+    typed = " ".join(spellings.string(cell)[:200].replace("−", "-").split())
+    found = _CELL.fullmatch(typed) or _CELL.fullmatch(normalize("NFKC", typed))
     return (found[2], found[1] + (found[3] or "")) if found else None
 
 
@@ -32,7 +32,7 @@ def column(cells: list[tuple[int, object]], decimal: str | None) -> tuple[list[f
     for (line, cell), part in zip(cells, parts, strict=True):
         where = f"line {line}: {text.plain(cell, 40)!r}"
         marks = [mark for mark in marks if _FORMS[mark].fullmatch(part[0])] if part else marks
-        if not marks or (not part and re.search(r"(?<![^\W\d])[0-9]", spellings.string(cell))):
+        if not marks or (not part and re.search(r"\d", spellings.string(cell))):
             raise Refused(f"{where} is not a number of the same form as the others.", "Write it like 1234.5.")
         if part and part[1] and unit not in ("", part[1]):
             raise Refused(f"{where} has another unit than {text.plain(unit, 20)!r} above.", "Use one unit.")

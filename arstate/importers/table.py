@@ -32,18 +32,22 @@ def read(content: str) -> list[Sheet]:
     for line, cells in _rows(content, delimiter, width):
         if line < start or not "".join(cells).strip() or list(map(spellings.fold, cells)) == names:
             continue
-        if cells[0].startswith("#") and not "".join(cells[1:]).strip():
+        if cells[0].startswith(("#", "```")) and not "".join(cells[1:]).strip():
             continue
         if len(cells) <= min(names.index(status), 1) and sheet.rows and described == names[width - 1]:
             above = sheet.rows[-1][1]  # a description with a raw newline in it spills onto lines of its own
             above[described] = f"{above.get(described, '')}\n{cells[0]}"
-            sheet.remarks.append(f"line {line} is taken as more of the description above it")
+            sheet.remarks.append((line, "taken as more of the description above"))
             continue
         if "".join(cells[width:]).strip() and (described == names[width - 1] or len(cells) > len(names)):
             if described != names[width - 1]:
                 raise Refused(f"line {line} has {len(cells)} cells, but the header has {width}.", "Mend that line.")
             cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
-        sheet.rows.append((line, {name: cell.strip() for name, cell in zip(names, cells, strict=False)}))
+        row = {name: cell.strip() for name, cell in zip(names, cells, strict=False)}
+        if row.get(status) or row.get(described or ""):
+            sheet.rows.append((line, row))
+        else:  # totals, or units
+            sheet.remarks.append((line, "left out, for want of a status and a description"))
     return [sheet] if sheet.rows else []
 
 

@@ -63,12 +63,13 @@ def _headers(history: History) -> Iterator[tuple[int, str]]:
 def _numbering(history: History) -> Iterator[tuple[int, str]]:
     seen: dict[int, int] = {}
     previous = highest = history.runs[0].number if history.runs else 0  # earlier runs may have been archived
+    firsts = {segment.runs[0].line for segment in history.segments if segment.runs}
     for run in history.runs:
         number = run.number
-        if number in seen:
-            yield run.line, f"run number {number} is repeated: line {seen[number]} has it too"
-        elif number < previous:
+        if number < previous and (run.line in firsts or number not in seen):
             yield run.line, f"the run number goes back, from {previous} to {number}"
+        elif number in seen:
+            yield run.line, f"run number {number} is repeated: line {seen[number]} has it too"
         elif number > highest + 1:
             yield run.line, f"there is a gap in the run numbers, from {highest} to {number}"
         seen.setdefault(number, run.line)

@@ -38,9 +38,12 @@ _decode = json.JSONDecoder(strict=False).raw_decode  # not strict: a shell's `ec
 
 def load(folder: str, remember: bool = False) -> History:
     """A session's log and events. A writer, under the lock, may `remember` what it read, for quicker loads."""
-    data = read(os.path.join(folder, layout.LOG))
+    path = os.path.join(folder, layout.LOG)
+    data = read(path)
     known = index.load(folder, data)
     history = parse(data, known=known)
+    if os.path.islink(path) and not os.path.exists(path):
+        history.flaws.append((0, "the log is a link to a file that is missing"))
     if remember:
         index.refresh(folder, data, history, len(known))
     for _, _, event in pieces(lines_of(read(os.path.join(folder, layout.EVENTS)))):

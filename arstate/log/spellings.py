@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import re
+from unicodedata import normalize
 
 from arstate import text
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable, Mapping
+    from typing import Any
 
 RUN_KEYS = ("run", "iteration", "iter", "experiment", "experiment_id")
 VALUE_KEYS = ("metric", "score", "value", "metric_value")
@@ -39,12 +41,12 @@ def first(record: Mapping[str, object], keys: Iterable[str]) -> object:
 
 
 def fold(word: object) -> str:
-    """`Checks Failed` and `checks-failed` are `checks_failed`."""
-    return "_".join(string(word).lower().replace("-", " ").split())
+    """`Checks Failed` and `checks-failed.` are `checks_failed`."""
+    return "_".join(normalize("NFKC", string(word)).lower().replace("-", " ").split()).removesuffix(".")
 
 
 def string(value: object) -> str:
-    return str(value) if isinstance(value, str | int | float) else ""
+    return str(value) if type(value) in (str, int, float, bool) else ""
 
 
 def status(word: object) -> str | None:
@@ -55,11 +57,11 @@ def direction(word: object) -> str | None:
     return _DIRECTION_OF.get(fold(word))
 
 
-def number(value: object) -> float | None:
+def number(value: Any) -> float | None:
     """A number, quoted or not, that is small enough to do arithmetic on."""
-    if isinstance(value, str) and re.fullmatch(text.NUMBER, value.strip()[:400]) and len(value) < 400:
+    if type(value) is str and len(value) < 400 and re.fullmatch(text.NUMBER, value.strip()):
         value = float(value)
-    return value if isinstance(value, int | float) and not isinstance(value, bool) and abs(value) <= 1e300 else None
+    return value if type(value) in (int, float) and abs(value) <= 1e300 else None
 
 
 def count(value: object) -> int | None:
@@ -77,6 +79,6 @@ def seconds(value: object) -> float | None:
             found = datetime.fromisoformat(value.strip().replace("Z", "+00:00")).timestamp()
         except (ValueError, OverflowError, OSError):
             return None
-    if found is None or not 0 < found < 1e14:
+    if found is None or not 1e6 < found < 1e14:  # a small number is a stand-in, or a spreadsheet's count of days
         return None
     return found / 1000 if found > 1e11 else found

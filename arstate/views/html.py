@@ -43,7 +43,7 @@ def page(summary: Summary, diffs: dict[int, str]) -> Iterator[str]:
             yield from _chart(part, axis)
         yield from _secondary(part)
         if part.rows:
-            yield '<div class="card runs"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n'
+            yield '<div class="card list"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n'
             yield from (_run(row, part, summary, diffs) for row in reversed(part.rows))
             yield "</div>"
         yield "</section>\n"

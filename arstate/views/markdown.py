@@ -37,8 +37,8 @@ def _part(part: Part, summary: Summary, count: int) -> list[str]:
     for row in part.rows[-count:]:
         run = row.run
         status = f"{run.status} ({text.plain(row.why, 30)})" if row.why else run.status
-        cells = [status, part.value(run.metric, True), row.change(), run.commit[:7], text.plain(run.description, 1000)]
-        table.append(f"| {run.number} | {' | '.join(map(escape, cells))} |")
+        cells = [escape(status), escape(part.value(run.metric, True)), row.change(), run.commit[:7]]
+        table.append(f"| {run.number} | {' | '.join(cells)} | {escape(text.plain(run.description, 1000))} |")
     state = f"; {summary.state}" if summary.state and part is summary.parts[-1] else ""
     blocks = [f"# {escape(part.title)}", f"Metric: {escape(part.measure + state)}", "\n".join(facts), "\n".join(table)]
     if len(part.rows) > count:

@@ -47,7 +47,8 @@ def _table(part: Part, rows: list[Row], width: int) -> list[Line]:
         "interval": [row.change().partition(" ")[2] for row in rows],
         "commit": [row.run.commit[:7] for row in rows],
     }
-    heads = {"why": "", "value": text.plain(part.segment.unit or part.name, 14)}
+    unit = text.plain(part.segment.unit or part.name)
+    heads = {"why": "", "value": unit if len(unit) <= 12 else "value"}
     columns = {name: [heads.get(name, name), *cells] for name, cells in columns.items() if any(cells)}
     widths = {name: max(map(_columns, cells)) for name, cells in columns.items()}
     for name in ("commit", "interval", "why", "change"):  # these give way, in this order, to the description
