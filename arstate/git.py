@@ -7,12 +7,12 @@ from __future__ import annotations
 
 import os
 import re
-import subprocess
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import cached_property
-from typing import Any, NamedTuple
+from subprocess import PIPE, Popen
+from typing import NamedTuple
 
 from arstate import files, locks, text
 from arstate.errors import Refused
@@ -49,18 +49,16 @@ def _git(cwd: str, *args: str, stdin: bytes = b"", index: str = "", writes: bool
     try:
         # In a session of its own a write survives arstate's death, and leaves no stale lock file.
         fds = locks.inherited() if writes or index else []
-        child = subprocess.Popen(argv, cwd=cwd, env=env, start_new_session=True, pass_fds=fds, **_PIPES)
+        child = Popen(
+            argv, cwd=cwd, env=env, start_new_session=True, pass_fds=fds, stdin=PIPE, stdout=PIPE, stderr=PIPE
+        )
     except FileNotFoundError:
         raise GitError("git is not installed.", "Install git 2.32 or later.") from None
     with child:
-        out: bytes
         out, err = child.communicate(stdin)
     if check and child.returncode:
         raise GitError(f"git failed: {text.plain(os.fsdecode(err), 400)}", "Mend that and try again.")
     return out
-
-
-_PIPES: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
 
 
 def _split(out: bytes) -> list[str]:
@@ -78,10 +76,12 @@ def find(folder: str) -> Repo | None:
         return None
 
 
-def create(folder: str, message: str) -> Repo:
-    """Make a repository of a plain folder, with all that it does not ignore in one commit."""
+def create(folder: str, message: str, ignored: Iterable[str]) -> Repo:
+    """Make a repository of a plain folder, with all that is not ignored in one commit, byte for byte."""
     _git(folder, "init", "-q")
     repo = Repo(folder)
+    files.append(os.path.join(repo.git_dir, "info", "attributes"), b"* -text -filter\n")
+    files.append(os.path.join(repo.git_dir, "info", "exclude"), "".join(f"{name}\n" for name in ignored).encode())
     repo.commit_all(message)
     return repo
 
@@ -315,6 +315,10 @@ class Repo:
 
     def remove_worktree(self, path: str) -> None:
         _git(self.top, "worktree", "remove", "--force", "--force", path, writes=True, check=False)
+
+    def rewind(self, commit: str) -> None:
+        """Turn what an agent has committed in a worker's worktree back into edits."""
+        _git(self.top, "update-ref", "--no-deref", "HEAD", commit, writes=True)
 
     def reset(self, commit: str) -> None:
         """Make a worker's own worktree equal to a commit. Never for a user's tree."""

@@ -92,9 +92,8 @@ def restore(mirror: Mirror, exact: bool = False, always: bool = False) -> list[s
         if name == layout.WORKLOG and os.path.exists(path):
             continue
         data = files.read(path)
-        if name in mirror.sums or not always:
-            if mirror.equals(name, data) if exact else mirror.begins(name, data):
-                continue
+        if not always and (mirror.equals if exact else mirror.begins)(name, data):
+            continue
         held = mirror.read(name)
         if name == layout.LOG and not (
             always or exact or held.startswith(data) or f"{mirror.session}".encode() in data

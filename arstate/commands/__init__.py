@@ -63,6 +63,15 @@ def add_limits(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--target", type=typed(text.parse_number), metavar="X", help="stop when the best reaches X")
 
 
+def add_agent(parser: argparse.ArgumentParser, required: bool) -> None:
+    which = parser.add_mutually_exclusive_group(required=required).add_argument
+    which("--agent", choices=("claude", "codex", "opencode"), help="the agent program to start")
+    which("--agent-command", metavar="CMD", help="or any command: the prompt on stdin, its reply on stdout")
+    parser.add_argument("--model", metavar="M", help="the agent's model")
+    duration = typed(positive(text.parse_duration))
+    parser.add_argument("--turn-timeout", type=duration, default=1200, metavar="TIME", help="end a turn after it (20m)")
+
+
 def chosen_limits(args: argparse.Namespace) -> dict[str, float]:
     return {
         key: value for key in ("budget", "max_runs", "patience", "target") if (value := getattr(args, key)) is not None

@@ -8,6 +8,7 @@ from arstate import files, layout, session, text
 from arstate.errors import Refused
 from arstate.experiment import guard, journal, launch, snapshot, stock
 from arstate.experiment.lab import Lab
+from arstate.experiment.trial import Outcome
 from arstate.log import writer
 from arstate.views import report
 
@@ -33,7 +34,7 @@ def finalize(lab: Lab) -> tuple[str, str]:
     if disturbed or outcome["status"] == "crash" or outcome["reason"] == "void":
         problem = f"the final measurement failed: {disturbed or outcome['detail']}."
         raise Refused(problem, "Mend that, and run `arstate finalize` again.")
-    event = {key: outcome[key] for key in ("change", "interval", "absolute", "holdout") if key in outcome}
+    event: Outcome = {key: outcome[key] for key in ("change", "interval", "absolute", "holdout") if key in outcome}
     event |= {"type": "final", "best": lab.best.number, "checks": outcome["status"] != "checks_failed"}
     event["pairs"] = len(outcome.get("samples", {}).get("candidate", ()))
     with session.writing(lab.folder, repo=lab.repo) as history:

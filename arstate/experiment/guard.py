@@ -141,7 +141,7 @@ def is_within(path: str, other: str) -> bool:
 
 
 def tests_stay(lab: Lab, head: str, commit: str, paths: list[str], proves: str | None) -> None:
-    """Where checks alone decide, they are the yardstick: a fix may add to its own test, and nothing else touches one."""
+    """Where checks alone decide, tests are the yardstick: a fix may add to its own, and nothing else touches one."""
     proven = {run.record["proves"] for run in lab.history.current.keeps if "proves" in run.record}
     named = [path for path in paths if proves and is_within(path, proves)]
     if tests := [p for p in paths if p not in named and (TEST_FILE.search(p) or p in proven)]:

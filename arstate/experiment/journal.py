@@ -24,16 +24,26 @@ from arstate.log.model import History, Run
 from arstate.measure import process
 
 
-@contextmanager
-def opened(folder: str) -> Iterator[Lab]:
-    """The session, to ourselves, with any interrupted step finished or undone."""
+def repository(folder: str) -> git.Repo:
     repo = git.find(folder)
     if repo is None:
         raise Refused(
             "this folder is in no git repository, and every experiment is a commit.",
             "Run `git init` and commit the files, or work on a copy made by `arstate workspace .`.",
         )
-    Lab(repo, History()).require_writable()
+    folders = list(dict.fromkeys((repo.git_dir, repo.common_dir)))
+    if not all(os.access(path, os.W_OK) for path in folders):
+        from arstate.hosts import sandbox
+
+        problem = f"{text.listed(folders, 400)} is read-only here, and every experiment is a commit."
+        raise Refused(problem, sandbox.advice(folders))
+    return repo
+
+
+@contextmanager
+def opened(folder: str) -> Iterator[Lab]:
+    """The session, to ourselves, with any interrupted step finished or undone."""
+    repo = repository(folder)
     locks.refuse_if_driven(folder)
     process.interrupt_on_signals()
     with locks.experiment(folder), locks.children(folder):

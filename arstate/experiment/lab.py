@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from typing import Any
 
-from arstate import files, layout, mirror, text
+from arstate import files, layout, mirror
 from arstate.errors import Refused, Stopped
 from arstate.experiment.sides import Sides
 from arstate.experiment.trial import Job
@@ -81,14 +80,6 @@ class Lab:
             raise Stopped(f"the session is paused ({now.why}).", "Stop here. When the user asks, `arstate on` resumes.")
         if now.state == "finished":
             raise at_limit(now)
-
-    def require_writable(self) -> None:
-        folders = list(dict.fromkeys((self.repo.git_dir, self.repo.common_dir)))
-        if not all(os.access(folder, os.W_OK) for folder in folders):
-            from arstate.hosts import sandbox
-
-            problem = f"{text.listed(folders, 400)} is read-only here, and every experiment is a commit."
-            raise Refused(problem, sandbox.advice(folders))
 
 
 def at_limit(now: progress.Progress) -> Stopped:

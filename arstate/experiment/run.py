@@ -58,7 +58,11 @@ def admitted(lab: Lab, edits: guard.Edits, description: str, proves: str | None 
     try:
         if lab.config.get("no_metric"):
             guard.tests_stay(lab, edits.head, candidate.commit, candidate.paths, proves)
-        same = (run for run in reversed(lab.history.current.runs) if run.status == "discard" and run.reason != "void")
+        same = (
+            run
+            for run in reversed(lab.history.current.runs)
+            if run.status == "discard" and run.reason not in ("void", "conflict")
+        )
         earlier = next((run for run in same if run.tree == candidate.tree[:12]), None)
         if earlier and lab.state.get("retried") != candidate.tree:
             raise Refused(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import time
 from typing import Any
 
@@ -31,6 +32,8 @@ def resolve(folder: str, history: History, goal: str, chosen: dict[str, Any]) ->
     config = {**config, "metricUnit": config.get("metricUnit", "s" if "clock" in config else "")}
     config |= {"budget": config.get("budget", progress.DEFAULT_BUDGET), "started": int(time.time())}
     config.setdefault("patience", progress.DEFAULT_PATIENCE)
+    if re.search(r"\barstate\S* evals\b", config.get("command", "")):
+        config["noisy"] = True  # a model's score can repeat by chance
     if config.get("no_metric"):
         if clash := [key for key in (*OF_THE_METRIC, *OF_THE_BENCHMARK, "target") if chosen.get(key)]:
             raise Refused(f"--no-metric does not go with {flag(clash[0])}.", "Leave one of them out.")

@@ -73,7 +73,8 @@ class Sides:
     def restore(self, side: str) -> list[str]:
         """Leave `side` in the tree, from any mixture of sides. Returns the files that hold another's edit, and stay."""
         roots = [self.root(name) for name in os.listdir(self.store)]
-        stale, edited = [], []
+        stale: list[str] = []
+        edited: list[str] = []
         for path in self.paths:
             found = _content(self.folder, path)
             if found != _content(self.root(side), path):

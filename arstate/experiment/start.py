@@ -24,10 +24,7 @@ def start(folder: str, goal: str, chosen: dict[str, Any]) -> tuple[History, list
     ours = [os.path.join(folder, layout.PRIVATE), *([os.path.dirname(mirror.store(repo))] if repo else [])]
     absent, before = [path for path in ours if not os.path.exists(path)], files.read(log)
     try:
-        if "scope" not in config:
-            found = _reported(folder, repo, config), [], []
-        else:
-            found = _measured(folder, config)
+        found = _measured(folder, config) if "scope" in config else (_reported(folder, repo, config), [], [])
     except BaseException as error:
         for path in absent if files.read(log) == before and not isinstance(error, Busy) else ():
             shutil.rmtree(path, ignore_errors=True)

@@ -23,6 +23,7 @@ SOURCE = re.compile(r".*\.(py|pyx|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|java|kt|rb|p
 CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
 )
+DEPENDENCIES = ("node_modules", ".venv", "venv")
 _YARDSTICK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^/]*$")
 
 
@@ -104,6 +105,8 @@ def _words(lab: Lab, command: str) -> Iterator[str]:
                 path = os.path.relpath(os.path.join(lab.folder, spelled), lab.folder)
                 if not path.startswith(("../", ".git/")) and sides.present(lab.folder, path):
                     yield path
+                elif previous == "evals" and os.path.isfile(os.path.join(lab.folder, path, "evals", "evals.json")):
+                    yield os.path.normpath(os.path.join(path, "evals"))
             previous = word
 
 
@@ -114,7 +117,7 @@ def unwatched(lab: Lab) -> set[str]:
 
 
 def take(lab: Lab, status: Status) -> None:
-    """All that is untracked or modified now is the user's, and the protected files as they are now are the yardstick."""
+    """All that is untracked or modified now is the user's, and the protected files as they stand are the yardstick."""
     assert status.head
     users = relevant(lab, status.changed | status.new)
     in_scope, protected = lab.repo.matching(users, status.head, lab.config["scope"], protected_specs(lab.config))

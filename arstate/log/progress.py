@@ -22,7 +22,9 @@ def limits(history: History) -> dict[str, Any]:
     segment = history.current
     if "started" not in segment.config:  # another tool's session, or an imported one
         return {}
-    found = {key: segment.config[key] for key in ("max_runs", "patience", "target") if key in segment.config}
+    found: dict[str, Any] = {
+        key: segment.config[key] for key in ("max_runs", "patience", "target") if key in segment.config
+    }
     if "budget" in segment.config:
         found["deadline"] = segment.config["started"] + segment.config["budget"]
     for event in history.events:

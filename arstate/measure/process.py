@@ -25,7 +25,7 @@ abort = threading.Event()  # ends the commands of every thread
 
 class Finished(NamedTuple):
     code: int
-    cut: str | None  # why it was ended: "timeout" or "output"
+    cut: str | None  # why it was ended: "timeout", "cancel" or "output"
     wall: float
     cpu: float
     stdout: str
@@ -35,7 +35,7 @@ class Finished(NamedTuple):
     def failure(self) -> str | None:
         if self.cut == "timeout":
             return f"timed out after {text.duration(self.wall)}"
-        if self.cut:
+        if self.cut == "output":
             return f"printed more than {MAX_OUTPUT >> 30} GB"
         return None if self.code == 0 else f"exited with {self.code}" if self.code > 0 else f"got signal {-self.code}"
 
@@ -63,9 +63,12 @@ def execute(
     timeout: float | None,
     env: Mapping[str, str] | None = None,
     stdin: str = os.devnull,
-    daemons: bool = True,
+    cancel: threading.Event | None = None,
 ) -> Finished:
-    """Run `command` in the shell, writing `output`.out and .err. Unless `daemons`, none that it starts may stay."""
+    """Run `command` in the shell, writing `output`.out and .err.
+
+    A command that succeeds may leave a daemon of its own, as Gradle does; one that takes a `cancel`, an agent, may not.
+    """
     mark, fds = f"ARSTATE_CHILD_{os.urandom(6).hex()}", locks.inherited()
     argv = [shutil.which("bash") or "sh", "-c", f"echo $$ >&0; exec <{shlex.quote(stdin)}; {command}"]
     environment = {**os.environ, "PWD": cwd, **(env or {}), mark: "1"}
@@ -87,8 +90,9 @@ def execute(
         def supervise() -> None:
             while not over.wait(0.1):
                 late = timeout is not None and time.perf_counter() - start > timeout
-                if late or abort.is_set() or sum(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_OUTPUT:
-                    cut.append("timeout" if late else "output")
+                stopped = abort.is_set() or (cancel and cancel.is_set())
+                if late or stopped or sum(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_OUTPUT:
+                    cut.append("timeout" if late else "cancel" if stopped else "output")
                     return reap.end(child.pid, mark)
 
         supervisor = threading.Thread(target=supervise, daemon=True)
@@ -100,7 +104,7 @@ def execute(
         finally:
             over.set()
             supervisor.join()
-            if child.returncode != 0 or not daemons or _group_lives(child.pid):
+            if child.returncode != 0 or cancel or _group_lives(child.pid):
                 reap.end(child.pid, mark)
             child.wait()
             for fd in fds:

@@ -18,7 +18,7 @@ def heading(run: Run) -> str:
 def missing(history: History, worklog: bytes) -> str:
     """The entries of the latest runs that the worklog lacks, as after a kill between the two writes."""
     entries = []
-    for segment, run in ((segment, run) for segment in reversed(history.segments) for run in reversed(segment.runs)):
+    for segment, run in ((part, run) for part in reversed(history.segments) for run in reversed(part.runs)):
         if not is_ours(run) or worklog.rfind(b"\n" + heading(run).encode()) >= 0:
             break
         entries.append(f"\n{heading(run)}{text.prose(run.description)}\n\n{text.prose(verdict.line(segment, run))}\n")
