@@ -41,6 +41,11 @@ def test_an_unreadable_line_is_reported_and_the_rest_is_read():
     assert (found.unreadable, [run.number for run in found.runs]) == ([2, 3, 4], [3])
 
 
+def test_endless_nesting_is_unreadable_rather_than_a_crash():
+    nested = (b'{"run":1,"x":%s%s}\n' % (b"[" * depth, b"]" * depth) for depth in (600, 900, 100_000))
+    assert history(*nested).unreadable == [1, 2, 3]
+
+
 def test_other_spellings_are_understood():
     found = history(
         {"type": "config", "name": "x", "metric_name": "cov", "metric_unit": "%", "direction": "maximize"},
@@ -125,8 +130,8 @@ def long_log(tmp_path):
 
 def test_the_index_spares_decoding_and_changes_nothing(long_log, monkeypatch):
     long_log.write_bytes(long_log.read_bytes() + encode(result(303, 1, segment=1)))
-    plain, decoded, decode = reader.parse(long_log.read_bytes()), [], reader._decode
-    monkeypatch.setattr(reader, "_decode", lambda line: decoded.append(line) or decode(line))
+    plain, decoded, decode = reader.parse(long_log.read_bytes()), [], reader.DECODER.raw_decode
+    monkeypatch.setattr(reader.DECODER, "raw_decode", lambda line: decoded.append(line) or decode(line))
     quick = reader.load(str(long_log.parent))
     assert len(decoded) == 4
     assert (essence(quick), quick.flaws) == (essence(plain), plain.flaws)

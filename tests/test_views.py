@@ -51,7 +51,7 @@ def test_digits_suffice_to_tell_keeps_apart():
 def test_a_final_measurement_is_shown_only_while_its_best_stands():
     found = history(MEASURED, measured(1, 100), measured(2, 90))
     found.events = [{"type": "final", "segment": 0, "change": -0.09, "interval": [-0.1, -0.08], "pairs": 9, "best": 2}]
-    assert "-9.0% [-10.0%, -8.0%]" in terminal.render(Summary(found), 100, 20, False)
+    assert "-9.0%  [-10.0%, -8.0%] over 9 fresh pairs" in terminal.render(Summary(found), 100, 20, False)
     found.events[0]["best"] = 1
     assert "Final" not in terminal.render(Summary(found), 100, 20, False)
 

@@ -6,6 +6,7 @@ A log is untrusted. Attributes here have the types they state; a `record` is the
 from __future__ import annotations
 
 import json
+from functools import lru_cache
 
 from arstate.log import spellings
 
@@ -13,8 +14,12 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    Source = str | dict[str, Any]  # a record, or its text
+
 STATUSES = ("keep", "discard", "crash", "checks_failed")
 UNKNOWN = "unknown"  # the status of a run whose own word is absent or unclear; it is never a keep
+
+DECODER = json.JSONDecoder(strict=False)  # not strict: a shell's `echo` leaves tabs in strings
 
 _NUMBERS = ("started", "timeout", "measure_for", "budget", "max_runs", "patience", "target", "deadline")
 _STRINGS = ("session", "branch", "command", "checks", "holdout", "prepare", "launcher", "pattern", "clock")
@@ -34,6 +39,12 @@ def usable(settings: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in settings.items() if fits(key, value)}
 
 
+@lru_cache(maxsize=512)  # decoded, a long log would take several times the memory of its text
+def _decoded(source: str) -> dict[str, Any]:
+    record: dict[str, Any] = DECODER.raw_decode(source.strip())[0]
+    return record
+
+
 class Run:
     """One result. `metric` is None where there is no value, as for a crash.
 
@@ -43,17 +54,14 @@ class Run:
     __slots__ = ("_source", "line", "metric", "number", "reason", "status", "tree")
 
     def __init__(
-        self, line: int, number: int, status: str, metric: float | None, reason: str, tree: str, source: Any
+        self, line: int, number: int, status: str, metric: float | None, reason: str, tree: str, source: Source
     ) -> None:
         self.line, self.number, self.status, self.metric = line, number, status, metric
         self.reason, self.tree, self._source = reason, tree, source
 
     @property
     def record(self) -> dict[str, Any]:
-        if isinstance(self._source, str):
-            self._source = json.loads(self._source.strip(), strict=False)
-        record: dict[str, Any] = self._source
-        return record
+        return _decoded(self._source) if isinstance(self._source, str) else self._source
 
     @property
     def measured(self) -> bool:

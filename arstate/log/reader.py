@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import json
 import os
 import re
 
 from arstate import files, layout
 from arstate.errors import Refused
 from arstate.log import index, spellings
-from arstate.log.model import STATUSES, UNKNOWN, History, Run, Segment, usable
+from arstate.log.model import DECODER, STATUSES, UNKNOWN, History, Run, Segment, usable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Iterator
+    from collections.abc import Container, Iterator
     from typing import Any
 
 MAX_LINE = 1_000_000
@@ -33,7 +32,6 @@ _EVENT_FIELDS: dict[str, dict[str, type]] = {
     "final": {},
     "repair": {"left": list},
 }
-_decode = json.JSONDecoder(strict=False).raw_decode  # not strict: a shell's `echo` leaves tabs in strings
 
 
 def load(folder: str, remember: bool = False) -> History:
@@ -95,12 +93,12 @@ def parse(data: bytes, history: History | None = None, known: dict[int, index.Ro
             position = history.next_segment
             history.segments[position:] = [Segment(position, record, line)]
         elif kind in _RESULT_TYPES and not _RESULT_KEYS.isdisjoint(record):
-            _add_result(history, line, record)
+            _add_result(history, line, record, source)
     history.lines += len(lines)
     return history
 
 
-def pieces(lines: list[str], known: Any = ()) -> Iterator[tuple[int, str, dict[str, Any] | None]]:
+def pieces(lines: list[str], known: Container[int] = ()) -> Iterator[tuple[int, str, dict[str, Any] | None]]:
     """Each object, and each stretch of other text, as (line, source, record or None). Only white space is left out."""
     line = 0
     while line < len(lines):
@@ -119,10 +117,7 @@ def pieces(lines: list[str], known: Any = ()) -> Iterator[tuple[int, str, dict[s
             if len(rest) > MAX_LINE or failures > 20:
                 yield start, rest, None
                 break
-            try:
-                record, end = _decode(rest) if rest[0] == "{" else (None, 0)
-            except (ValueError, RecursionError):
-                record = None
+            record, end = _object_at_start(rest) if rest[0] == "{" else (None, 0)
             if record is None:  # as after a cut write: a whole record may follow on the same line
                 following = re.compile(r'\{\s*"(run|type)"\s*:').search(rest, 1)
                 end, failures = following.start() if following else len(rest), failures + 1
@@ -130,7 +125,20 @@ def pieces(lines: list[str], known: Any = ()) -> Iterator[tuple[int, str, dict[s
             rest = rest[end:].lstrip()
 
 
-def _add_result(history: History, line: int, record: dict[str, Any]) -> None:
+def _object_at_start(source: str) -> tuple[dict[str, Any] | None, int]:
+    try:
+        record, end = DECODER.raw_decode(source)
+    except (ValueError, RecursionError):
+        return None, 0
+    level = [record] if end > 1000 else []
+    for _ in range(100 if level else 0):  # what only just fits the stack here would overflow it in a later step
+        inner = (item.values() if isinstance(item, dict) else item for item in level)
+        if not (level := [child for children in inner for child in children if isinstance(child, dict | list)]):
+            break
+    return None if level else record, end
+
+
+def _add_result(history: History, line: int, record: dict[str, Any], source: str) -> None:
     if not history.segments:
         history.segments.append(Segment(0, {}))
         history.flaws.append((line, "no config header comes before this result: metric and direction are unknown"))
@@ -165,7 +173,7 @@ def _add_result(history: History, line: int, record: dict[str, Any]) -> None:
         said = spellings.string(record["segment"])[:20]
         flaws.append((line, f"the segment is given as {said!r}, but the config headers make it {segment.index}"))
 
-    run = Run(line, number, status, metric, reason, spellings.string(record.get("tree")), record)
+    run = Run(line, number, status, metric, reason, spellings.string(record.get("tree")), source)
     history.runs.append(run)
     segment.runs.append(run)
 

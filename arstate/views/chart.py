@@ -26,7 +26,7 @@ class Axis:
     def ticks(self, most: int) -> list[tuple[float, str]]:
         if self.log:
             values = [10.0**power for power in round_steps(self._low, min(self._high, 300), most, least=1)]
-            values += [3 * value for value in values if len(values) < 3]
+            values += [3 * value for value in values if 2 * len(values) < most]
         else:
             values = round_steps(self._low, self._high, most)
         return [(self.height(value), _short(value)) for value in values if 0 < self.height(value) < 1]

@@ -100,7 +100,11 @@ def _chart(part: Part, axis: chart.Axis) -> Iterator[str]:
         f'<span class="key {status}">{word}</span>' for status, word in OUTCOMES.items() if status in present
     )
     legend += '<span class="key line">best so far</span>' * bool(part.best)
-    title = part.name + (f" ({part.segment.unit})" if part.segment.unit else "") + ", log scale" * axis.log
+    title = (
+        part.name
+        + ("" if part.name.endswith(part.segment.unit) else f" ({part.segment.unit})")
+        + ", log scale" * axis.log
+    )
     yield f'<figure class="card chart"><figcaption><h2>{_text(title)}</h2><p>{legend}</p></figcaption>'
     yield from frame.open(part.name, 6)
     for position, label in chart.run_ticks(part, 8):

@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import io
 import warnings
+from typing import Any
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from matplotlib.patheffects import withStroke
 
 from arstate import text
 from arstate.views import chart
@@ -76,17 +78,26 @@ def _marks(axes: Axes, part: Part, axis: chart.Axis) -> None:
 
 
 def _labels(axes: Axes, part: Part, axis: chart.Axis) -> None:
-    """Name the largest gains, beside the line where no run stands, and never on top of each other."""
+    """Name the largest gains, each beside its step: on the left if there is room, since fewer runs stand there."""
     gains = [
         (axis.height(row.best) - axis.height(row.before), position, axis.height(row.best))
         for position, row in enumerate(part.rows)
         if row.before is not None and row.best is not None and row.best != row.before
     ]
     taken: list[float] = []
-    for gain, position, height in sorted(gains, key=lambda item: -abs(item[0])):
-        room = int(125 * (position + 0.5) / len(part.rows))  # about as many characters as fit to its left
-        if len(taken) < _LABELLED and room > 12 and all(abs(height - other) > 0.06 for other in taken):
-            taken.append(height)
-            label = text.plain(part.rows[position].run.description, min(room, 48))
-            offset = (-8, 5 if gain > 0 else -10)
-            axes.annotate(label, (position, height), offset, textcoords="offset points", ha="right", size=8, color=_INK)
+    for gain, position, height in sorted(gains, key=lambda item: -abs(item[0]))[:_LABELLED]:
+        middle = height - gain / 2
+        if all(abs(middle - other) > 0.05 for other in taken):
+            taken.append(middle)
+            label = text.plain(part.rows[position].run.description, 44)
+            side, gap = ("right", -7) if len(label) < 125 * position / len(part.rows) else ("left", 7)
+            halo = [withStroke(linewidth=3, foreground="white")]
+            style: dict[str, Any] = {
+                "ha": side,
+                "va": "center",
+                "size": 8,
+                "color": _INK,
+                "path_effects": halo,
+                "zorder": 5,
+            }
+            axes.annotate(label, (position, middle), (gap, 0), textcoords="offset points", **style)

@@ -120,8 +120,10 @@ class Part:
         for event in finals[-1:]:
             if self.best and event.get("best") == self.best.number and "change" in event:
                 change = text.change(event["change"], event.get("interval", ()), not event.get("absolute"))
+                amount, _, interval = change.partition(" ")
+                pairs = text.count(int(event.get("pairs", 0)), "fresh pair")
                 failed = ", but the checks failed" if event.get("checks") is False else ""
-                yield "Final", change, f"measured afresh, {text.count(int(event.get('pairs', 0)), 'pair')}{failed}"
+                yield "Final", amount, f"{interval} over {pairs}{failed}".lstrip()
 
 
 class Summary:

@@ -51,8 +51,9 @@ def _table(part: Part, rows: list[Row], width: int) -> list[Line]:
     heads = {"why": "", "value": unit if len(unit) <= 12 else "value"}
     columns = {name: [heads.get(name, name), *cells] for name, cells in columns.items() if any(cells)}
     widths = {name: max(map(_columns, cells)) for name, cells in columns.items()}
-    for name in ("commit", "interval", "why", "change"):  # these give way, in this order, to the description
-        if width - sum(widths.values()) - 2 * len(widths) < 32:
+    needed = min(30, max(11, *(len(row.run.description) for row in rows)))
+    for name in ("commit", "why", "interval", "change"):  # these give way, in this order, to the description
+        if width - sum(widths.values()) - 2 * len(widths) < needed:
             widths.pop(name, None)
     lines = []
     for position, run in enumerate([None, *(row.run for row in rows)]):
