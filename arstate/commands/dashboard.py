@@ -108,7 +108,8 @@ def _render(folder: str, history: History, summary: Summary, args: Namespace) ->
     if args.format == "markdown":
         return [markdown.of(summary, args.all)]
     live = not args.output and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    width, height = shutil.get_terminal_size((120, 24))
+    size = shutil.get_terminal_size((0, 0))  # a terminal too may report a size of 0
+    width, height = size.columns or 120, size.lines or 24
     colour = live and not os.environ.get("NO_COLOR")
     shown = terminal.render(summary, width, None if args.all else _LATEST, colour)
     if not (live and args.watch):

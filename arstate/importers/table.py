@@ -19,6 +19,8 @@ _STATUS_COLUMNS = (*spellings.STATUS_KEYS, "correctness")
 
 
 def read(content: str) -> list[Sheet]:
+    if "\0" in content:
+        raise Refused("the file is not text: it holds NUL bytes.", "Save it as TSV or CSV, in UTF-8.")
     csv.field_size_limit(reader.MAX_LINE)
     delimiter, start, header = _header(content)
     names = [spellings.fold(cell) or f"column{n}" for n, cell in enumerate(header, 1)]
