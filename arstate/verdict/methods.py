@@ -7,7 +7,7 @@ from .state import Memory, State
 from .trial import Bench, Trial, Verdict
 
 # Executions that must fit in one experiment. The gap keeps a borderline benchmark from flapping.
-TO_START_PAIRING = 28
+TO_START_PAIRING = 30
 TO_GO_ON_PAIRING = 24
 
 

@@ -12,53 +12,81 @@ from .state import State
 from .stats import Z95, Noise, median, steps, student
 from .trial import Finding, Trial
 
-KEEP_AT = 45
+KEEP_AT = 50
 SCREEN_KEEP_AT = 3
-MOST_PAIRS = 20
+MOST_PAIRS = 30
+
+# Tuned by simulation. Gains are in standard deviations of a pair's difference.
+SOUGHT = 1.41  # Twice the noise of one execution.
+SPIKE = 3.0  # A pair this far from the others was disturbed.
+STAKE = 0.9
+STAKE_ON_SPIKE = 0.4
+BOLDNESS = 1.8  # How quickly the bet grows with the size of the difference.
+# The log of the likelihood ratio of the gain sought to none. Spikes waste pairs, so they leave less for patience.
+GIVE_UP_AT = -3.1
+GIVE_UP_AT_WITH_SPIKES = -2.1
+MANY_SPIKES = 0.13
 
 
 def judge(trial: Trial, state: State, no_worse: bool, screen: bool) -> Finding:
-    tests = {"better": _Test(0.0, screen)}
-    if no_worse:
-        tests["no_worse"] = _Test(state.margin, screen)
-    noise = state.noise
+    """The trial already holds its first pair."""
+    margins = {"no_worse": state.margin, "better": 0.0} if no_worse else {"better": 0.0}
+    wealth = dict.fromkeys(margins, 1.0)  # Of the claims still open.
+    noise, passed = state.noise, None
+    patience = GIVE_UP_AT + (GIVE_UP_AT_WITH_SPIKES - GIVE_UP_AT) * min(1, state.spikes / MANY_SPIKES)
+    first = _first_gain(trial, noise, max(margins.values()), screen)
     while True:
-        gains = trial.gains()
-        for test in tests.values():
-            test.add(gains, math.sqrt(2) * noise.sd)
-        noise = _noise(trial, state)
-        decided = tests["better"].passed or not any(test.open for test in tests.values())
-        if decided or len(gains) >= MOST_PAIRS or trial.bench.executions_left() < 2:
+        # A bet is sized before its pair joins the noise estimate, or the bet would not be fair.
+        errors = steps(trial.best) + steps(trial.candidate)
+        known, noise = noise, state.noise.pooled_without_spikes(errors)
+        gains = [first, *trial.gains()[1:]]
+        for claim in list(wealth):
+            wealth[claim] *= 1 + _winnings(_scaled(trial.gains(), margins[claim], known))
+            if wealth[claim] >= (SCREEN_KEEP_AT if screen else KEEP_AT):
+                passed = claim
+                del wealth[claim]
+            elif _hopeless(_scaled(gains, margins[claim], noise), patience):
+                del wealth[claim]
+        if passed == "better" or not wealth or len(gains) >= MOST_PAIRS or trial.bench.executions_left() < 2:
             break
         trial.measure_pair()
-    passed = next((reason for reason, test in tests.items() if test.passed), None)
     error = student(Z95, noise.weight) * 1.2 * noise.sd * math.sqrt(2 / len(gains))
     level = median([state.anchor if no_worse else state.value, *trial.best])
-    after = best_seen_at(state._replace(noise=noise, age=0), level, no_worse)
-    return conclude(passed, median(trial.candidate), median(gains), error, state, after)
+    spikes = (40 * state.spikes + noise.spikes_among(errors)) / (40 + len(errors))
+    after = best_seen_at(state._replace(noise=noise, spikes=spikes, age=0), level, no_worse)
+    return conclude(trial, passed, median(trial.candidate), median(gains), error, state, after)
 
 
-def _noise(trial: Trial, state: State) -> Noise:
-    return state.noise.pooled_without_spikes(steps(trial.best) + steps(trial.candidate))
+def _first_gain(trial: Trial, noise: Noise, margin: float, screen: bool) -> float:
+    """A first pair far on the wrong side may be one spike, so its candidate gets a second chance.
+
+    The better of two tries is biased: it may keep the experiment going, but is never bet on.
+    """
+    best, candidate = trial.pairs[0]
+    gain = trial.gain(best, candidate)
+    if _scaled([gain], margin, noise)[0] < (-1 if screen else -2.2):
+        return max(gain, trial.gain(best, trial.measure("candidate", trial.seed)))
+    return gain
 
 
-class _Test:
-    """Is the gain above -margin?"""
+def _scaled(gains: list[float], margin: float, noise: Noise) -> list[float]:
+    """A coarse metric may show no spread at all: then any difference counts as a clear one."""
+    return [(gain + margin) / (math.sqrt(2) * noise.sd or abs(gain + margin) / 2 or 1) for gain in gains]
 
-    def __init__(self, margin: float, screen: bool) -> None:
-        self.margin = margin
-        self.goal = SCREEN_KEEP_AT if screen else KEEP_AT
-        self.wealth = 1.0
-        self.hope = 0.0
-        self.open = True
-        self.passed = False
 
-    def add(self, gains: list[float], spread: float) -> None:
-        if not self.open:
-            return
-        gain = gains[-1] + self.margin
-        x = gain / (spread or abs(gain) / 2 or 1)
-        self.wealth *= 1 + 0.92 * math.tanh(1.3 * x)
-        self.hope += 1.3 * (min(max(x, -1.6), 2.6) - 0.65)
-        self.passed = self.wealth >= self.goal
-        self.open = not self.passed and self.hope > -3.0
+def _winnings(gains: list[float]) -> float:
+    """The share of the wealth that the last pair wins or loses. Only its sign says which."""
+    *earlier, last = gains
+    expected = max(SOUGHT, median(earlier)) if earlier else SOUGHT
+    stake = STAKE if abs(last) < 1.25 * expected + 1.6 else STAKE_ON_SPIKE
+    return stake * math.tanh(BOLDNESS * last)
+
+
+def _hopeless(gains: list[float], patience: float) -> bool:
+    """Wald's test of the gain sought against none, on the pairs that no spike disturbed."""
+    typical = sorted(gains)[len(gains) // 2]
+    calm = [gain for gain in gains if abs(gain - typical) < SPIKE + abs(typical) / 4]
+    if len(calm) == 1 < len(gains):
+        return max(gains) < -SOUGHT
+    evidence = sum(SOUGHT * min(gain - SOUGHT / 2, SPIKE) for gain in calm)
+    return evidence < patience

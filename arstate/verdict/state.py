@@ -17,12 +17,15 @@ class State(NamedTuple):
     anchor: float  # The value that a no-worse keep is held against.
     noise: Noise = Noise()
     age: int = 0  # Experiments since the best was last executed.
+    spikes: float = 0.0  # The share of recent differences that a spike disturbed.
 
     @classmethod
     def load(cls, memory: Memory) -> "State":
-        value = memory["value"]
+        value: float = memory["value"]
         noise = Noise(*memory.get("noise", ()))
-        return cls(memory["method"], value, memory.get("anchor", value), noise, memory.get("age", 0))
+        return cls(
+            memory["method"], value, memory.get("anchor", value), noise, memory.get("age", 0), memory.get("spikes", 0)
+        )
 
     def dump(self) -> Memory:
         exact = self.method == "exact"
@@ -35,9 +38,15 @@ class State(NamedTuple):
         if self.anchor != self.value:
             memory["anchor"] = self.anchor if exact else _rounded(self.anchor, 10)
         if not exact:
-            memory["noise"] = [_rounded(self.noise.sd, 4), round(min(self.noise.weight, MOST_WEIGHT), 1)]
+            memory["noise"] = [
+                _rounded(self.noise.sd, 4),
+                round(min(self.noise.weight, MOST_WEIGHT), 1),
+                self.noise.lull,
+            ]
         if self.age:
             memory["age"] = self.age
+        if self.spikes:
+            memory["spikes"] = round(self.spikes, 3)
         return memory
 
     @property
@@ -59,11 +68,11 @@ class State(NamedTuple):
 
     def moved_to(self, value: float, anchor: float) -> "State":
         """At a new level. Most noise scales with the value but some does not, so a long move costs confidence."""
-        sd, weight = self.noise
+        sd, weight, lull = self.noise
         if abs(self.value) > 6 * sd and value * self.value > 0:
             ratio = value / self.value
-            sd, weight = sd * ratio, weight * min(1, 1.25 * ratio, 1.25 / ratio) ** 2
-        return self._replace(value=value, anchor=anchor, noise=Noise(sd, weight))
+            sd, weight = sd * ratio, weight * min(1, 1.1 * ratio, 1.1 / ratio) ** 4
+        return self._replace(value=value, anchor=anchor, noise=Noise(sd, weight, lull))
 
 
 def _rounded(value: float, digits: int) -> float:

@@ -42,22 +42,36 @@ class Noise(NamedTuple):
 
     sd: float = 0.0
     weight: float = 0.0
+    lull: int = 0  # Errors in a row that were far below `sd`.
 
     def pooled(self, errors: Sequence[float]) -> "Noise":
         """With new errors taken in. Errors that contradict the estimate all but replace it."""
         if not errors:
             return self
-        fresh, weight = rms(errors), self.weight
-        if fresh > 3.5 * self.sd or (len(errors) >= 4 and fresh < self.sd / 4):
-            weight = min(weight, 1)
+        sd, weight, lull = self
+        fresh = rms(errors)
+        if fresh > 2.5 * sd:
+            weight = min(weight, 1 if fresh > 3.5 * sd else 6)
+        if fresh:  # A coarse metric repeats itself often, however noisy it is.
+            lull = lull + len(errors) if fresh < sd / 3 else 0
+        if lull >= 5:
+            sd, weight, lull = sd / 3, min(weight, 3), 0
         total = weight + len(errors)
-        return Noise(math.hypot(self.sd * math.sqrt(weight / total), fresh * math.sqrt(len(errors) / total)), total)
+        return Noise(math.hypot(sd * math.sqrt(weight / total), fresh * math.sqrt(len(errors) / total)), total, lull)
+
+    def spikes_among(self, errors: Sequence[float]) -> int:
+        return sum(abs(error) > 3.5 * self.sd for error in errors)
 
     def pooled_without_spikes(self, errors: Sequence[float]) -> "Noise":
         """The spread of the undisturbed executions. Too small to vouch for a keep; good for sizing a bet."""
         if not errors:
             return self
-        typical = 1.5 * median([abs(error) for error in errors])
-        trusted = self.sd and self.weight and (len(errors) < 6 or typical < 5 * self.sd)
-        bound = 3.5 * (self.sd if trusted else typical)
-        return self.pooled([error for error in errors if abs(error) <= bound or not bound])
+        sizes = sorted(abs(error) for error in errors)
+        scale = self.sd
+        if not (scale and self.weight):
+            scale = 1.5 * median(sizes)
+        elif len(sizes) >= 6:
+            # Even the smaller errors are far above the estimate, so the noise has grown; or most are far below it.
+            scale = sizes[len(sizes) // 4] if sizes[len(sizes) // 4] > 3 * scale else min(scale, 3 * median(sizes))
+        # 1.06 makes up for the tails of Gaussian noise that the cut removes.
+        return self.pooled([1.06 * size for size in sizes if size <= 2.5 * scale or not scale])

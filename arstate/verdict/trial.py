@@ -47,6 +47,7 @@ class Trial:
         self.best: list[float] = []
         self.candidate: list[float] = []
         self.pairs: list[tuple[float, float]] = []
+        self.seed = 0  # Of the latest pair.
 
     def measure(self, side: str, seed: int | None = None) -> float:
         value = self.bench.measure(side, self.rng.getrandbits(31) if seed is None else seed)
@@ -57,9 +58,9 @@ class Trial:
         # The coin makes a no-op's difference as likely to be positive as negative, whatever the machine does.
         # Strict alternation falls in step with periodic noise.
         order = ("best", "candidate") if self.rng.random() < 0.5 else ("candidate", "best")
-        seed = self.rng.getrandbits(31)
+        self.seed = self.rng.getrandbits(31)
         for side in order:
-            self.measure(side, seed)
+            self.measure(side, self.seed)
         self.pairs.append((self.best[-1], self.candidate[-1]))
 
     def gain(self, best: float, candidate: float) -> float:
