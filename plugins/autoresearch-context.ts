@@ -5,6 +5,10 @@ import type { Plugin, PluginModule } from "@opencode-ai/plugin"
 
 type Answer = { reason?: string; hookSpecificOutput?: { additionalContext: string } }
 
+// Where scripts/install.sh and the skill put arstate, which may be newer than this process's PATH.
+const { PATH, HOME } = process.env
+const options = { timeout: 60_000, env: { ...process.env, PATH: `${PATH}:${HOME}/.local/bin:${HOME}/.arstate/bin` } }
+
 const server: Plugin = async ({ client, directory }) => {
   const met = new Set<string>()
   const compacting = new Set<string>()
@@ -12,7 +16,7 @@ const server: Plugin = async ({ client, directory }) => {
 
   const ask = (session_id: string, event: Record<string, string>) =>
     new Promise<string>((resolve) => {
-      const child = execFile("arstate", ["hook"], { timeout: 60_000 }, (_error, stdout) => resolve(stdout))
+      const child = execFile("arstate", ["hook"], options, (_error, stdout) => resolve(stdout))
       child.stdin?.on("error", () => {}).end(JSON.stringify({ session_id, cwd: directory, ...event }))
     })
       .then((stdout): Answer => JSON.parse(stdout))
@@ -63,8 +67,8 @@ const server: Plugin = async ({ client, directory }) => {
       lastStop.set(id, last.id)
       const text = (await ask(id, { hook_event_name: "Stop" })).reason
       if (!text || (await lastMessage(id))?.id !== last.id) return
-      const model = { providerID: last.providerID, modelID: last.modelID }
-      await client.session.promptAsync({ path: { id }, body: { agent: last.mode, model, parts: [{ type: "text", text }] } })
+      const same = { agent: last.mode, model: { providerID: last.providerID, modelID: last.modelID } }
+      await client.session.promptAsync({ path: { id }, body: { ...same, parts: [{ type: "text", text }] } })
     },
   }
 }

@@ -14,15 +14,13 @@ from arstate.hosts import claim
 
 HOSTS = ("claude", "codex", "opencode")
 _READING = ("arstate status", "arstate show", "git status", "git diff", "git log", "git show", "ls", "wc")
-_AUTH = re.compile(
-    r"status:? 40[123]\b|unauthori[sz]ed|authenticat|api.?key|not logged in|/login|log ?in again|credit balance"
-    r"|billing|quota exceeded|insufficient.quota|missing environment variable",
-    re.IGNORECASE,
-)
-_TRANSIENT = re.compile(
-    r"status:? (408|429|5\d\d)\b|(rate|usage).limit|hit your .*limit|overloaded|high demand|at capacity|timed out"
-    r"|connect|network",
-    re.IGNORECASE,
+# The first that matches: a rate limit may mention the key, and an empty account may answer 429.
+_FAILURES = (
+    ("auth", r"credit balance|insufficient.(quota|balance|credit)|quota.*check your plan"),
+    ("transient", r"status:? (408|429|5\d\d)\b|(rate|usage).limit|hit your .*limit"),
+    ("auth", r"status:? 40[123]\b|unauthori[sz]ed|authenticat|api.?key|not logged in|/login|(log|sign) ?in again"),
+    ("auth", r"missing environment variable"),
+    ("transient", r"overloaded|high demand|at capacity|timed out|connect|network"),
 )
 
 
@@ -102,15 +100,9 @@ def parse(agent: Agent, exit_code: int, stdout: str, stderr: str) -> Reply:
     said, cost, error = read(_events(stdout))
     if not error and not exit_code:
         return Reply(said.strip(), cost, None, "")
-    error = error or _tail(stderr.strip() or stdout) or f"exit {exit_code}"
-    return Reply("", cost, _failure(error), text.plain(error, 400))
-
-
-def _failure(error: str) -> str:
-    # A rate limit's wording may mention the key or a billing page; only an empty account is final.
-    if re.search(r"status:? 429\b", error) and not re.search("quota|credit balance", error, re.IGNORECASE):
-        return "transient"
-    return "auth" if _AUTH.search(error) else "transient" if _TRANSIENT.search(error) else "error"
+    error = error or _tail(stderr) or f"exit {exit_code}"
+    failure = next((kind for kind, signs in _FAILURES if re.search(signs, error, re.IGNORECASE)), "error")
+    return Reply("", cost, failure, text.plain(error, 400))
 
 
 def _tail(output: str) -> str:

@@ -25,7 +25,8 @@ def reply(folder: str, payload: str) -> str:
     here = layout.find(event.get("cwd") or ".") == os.path.realpath(folder)
     where = "" if here else f" The session is in {shlex.quote(folder)}: call arstate there, or with `-C`."
     name = event.get("hook_event_name")
-    if name == "Stop" and (reason := _send_on(folder, len(history.runs))):
+    stretch = [event["session_id"], len(history.runs), sum(past["type"] == "pause" for past in history.events)]
+    if name == "Stop" and (reason := _send_on(folder, stretch)):
         return json.dumps({"decision": "block", "reason": reason + where})
     if name == "SessionStart" and event.get("source") in ("resume", "compact"):
         from arstate.commands import status
@@ -39,19 +40,18 @@ def reply(folder: str, payload: str) -> str:
     return ""
 
 
-def _send_on(folder: str, runs: int) -> str:
+def _send_on(folder: str, stretch: list[object]) -> str:
     """Count this stop, and say why the model should go on; nothing, if it has idled too long."""
     path = layout.private(folder, "stops.json")
     seen = files.read_json(path)
     running = locks.in_flight(folder) is not None
-    if seen.get("runs") == runs:
+    if seen.get("stretch") == stretch:
         seen["waits" if running else "idle"] += 1
-    else:  # a turn that recorded something was not idle
-        seen = {"runs": runs, "idle": 0, "waits": 0}
+    else:  # a record, a resume or a new owner starts the count again
+        seen = {"stretch": stretch, "idle": 0, "waits": 0}
     if seen["idle"] >= IDLE_TURNS:
         from arstate import session
 
-        files.remove(path)
         session.pause(folder, f"{IDLE_TURNS} idle turns in a row: the agent kept stopping without an experiment")
         return ""
     files.write_json(path, seen, sync=False)
