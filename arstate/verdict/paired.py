@@ -36,8 +36,8 @@ def judge(trial: Trial, state: State, no_worse: bool, screen: bool) -> Finding:
     patience = GIVE_UP_AT + (GIVE_UP_AT_WITH_SPIKES - GIVE_UP_AT) * min(1, state.spikes / MANY_SPIKES)
     first = _first_gain(trial, noise, max(margins.values()), screen)
     while True:
-        # A bet is sized before its pair joins the noise estimate, or the bet would not be fair.
         errors = steps(trial.best) + steps(trial.candidate)
+        # A bet is sized before its pair joins the noise estimate, or the bet would not be fair.
         known, noise = noise, state.noise.pooled_without_spikes(errors)
         gains = [first, *trial.gains()[1:]]
         for claim in list(wealth):

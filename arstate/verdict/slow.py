@@ -14,7 +14,7 @@ MOST_PAIRS = 4
 STALE_AFTER = 5  # Experiments. Drift, or luck, can leave a stored best that no true gain reaches.
 
 # Tuned by simulation, in standard deviations.
-REPEAT_AT = 0.8
+REPEAT_AT = 0.75
 KEEP_AT = 2.2
 GIVE_UP_PER_PAIR = 0.55
 
@@ -24,11 +24,13 @@ def judge(trial: Trial, state: State, no_worse: bool, screen: bool) -> Finding:
     sd, weight, lull = noise = _noise(trial, state)
     value = mean(trial.candidate)
     # An estimate of the noise that the latest repeats belie may be far too large, and would turn gains away.
-    trust = 1 if lull < 2 else 0.2
+    trust = 1 / (1 + lull**2)
     bar = (0 if screen else REPEAT_AT * sd * trust) - (state.margin if no_worse else 0)
     stale = state.age >= STALE_AFTER and not trial.best and not screen
     if stale and trial.gain(_level(trial, state, no_worse), value) <= bar:
-        trial.measure("best")
+        surprise = abs(trial.measure("best") - (state.anchor if no_worse else state.value))
+        # With too high an estimate of the noise nothing is repeated, so this is the only sign of it.
+        noise = noise._replace(lull=lull + 1 if 0 < surprise < sd / 3 else 0)
     level = _level(trial, state, no_worse)
     gain = trial.gain(level, value)
     if gain > bar and not screen:
