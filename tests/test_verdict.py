@@ -186,6 +186,17 @@ def test_a_constant_gain_is_kept_where_no_noise_shows(capacity, rng):
     assert [attempt(judge, value).reason for value in (0.5, 0.4, 0.6)] == ["inconclusive", "worse", "better"]
 
 
+def test_a_gain_kept_among_many_ties_is_reported_as_a_gain(rng):
+    class PassRate(Rig):
+        def observe(self, side, seed):
+            return 0.5 + 0.1 * (self.truth[side] > 100 and next(self.factors))
+
+    judge = Arstate(PassRate(cycle([1, 0, 1, 0, 0]), FAST), rng, higher=True, noisy=True)
+    found = attempt(judge, 101)
+    assert found.keep
+    assert 0 < found.interval[0] <= found.change
+
+
 @NOISY
 @pytest.mark.parametrize("sd", [0.02, 0.05])
 def test_a_coarse_timer_is_judged_rightly(capacity, allowed, sd, rng):

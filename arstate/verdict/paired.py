@@ -2,14 +2,14 @@
 
 The test bets on the sign of each pair's gain. For a no-op the coin that orders the pair makes that a fair bet, so
 the chance of ever multiplying the stake by KEEP_AT is at most 1 / KEEP_AT (Ville's inequality). The noise estimate
-only sizes the bets and says when to give up: a wrong one wastes executions or misses gains, but keeps no no-op.
+only sizes the bets and says when to give up: a wrong one wastes executions or misses gains, but the bound holds.
 """
 
 import math
 
 from .outcome import best_seen_at, conclude
 from .state import State
-from .stats import Z95, Noise, median, steps, student
+from .stats import Z95, Noise, mean, median, steps, student
 from .trial import Finding, Trial
 
 KEEP_AT = 50
@@ -54,7 +54,9 @@ def judge(trial: Trial, state: State, no_worse: bool, screen: bool) -> Finding:
     level = median([state.anchor if no_worse else state.value, *trial.best])
     spikes = (40 * state.spikes + noise.spikes_among(errors)) / (40 + len(errors))
     after = best_seen_at(state._replace(noise=noise, spikes=spikes, age=0), level, no_worse)
-    return conclude(trial, passed, median(trial.candidate), median(gains), error, state, after)
+    # On a coarse metric most pairs tie, and the median would show a kept gain as none.
+    gain = median(gains) or mean(gains)
+    return conclude(trial, passed, median(trial.candidate), gain, error, state, after)
 
 
 def _first_gain(trial: Trial, noise: Noise, margin: float, screen: bool) -> float:
