@@ -24,8 +24,7 @@ class Case(NamedTuple):
     gain: float
 
 
-# The constants were tuned on other levels and shapes of noise, and on other seeds. Of the traces, only proc_20ms
-# took part in the tuning.
+# The verdict's constants were tuned on other seeds and levels of noise, with both traces in view.
 SD = 0.04
 CASES = [
     Case("exact", quiet, FAST, 0.05),
