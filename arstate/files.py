@@ -25,11 +25,14 @@ def read_json(path: str) -> dict[str, Any]:
     return found
 
 
-def write(path: str, data: bytes, sync: bool = True) -> None:
-    """Replace a file, keeping its permissions. A link stays a link: its target is replaced."""
+def write(path: str, data: bytes, sync: bool = True, draft: str = "") -> None:
+    """Replace a file, keeping its permissions. A link stays a link: its target is replaced.
+
+    A kill may leave the `draft` behind, so one who writes among the user's files names a place for it.
+    """
     path = os.path.realpath(path)
     os.makedirs(os.path.dirname(path), exist_ok=True)
-    draft = f"{path}.{os.getpid()}.arstate-draft"
+    draft = draft or f"{path}.{os.getpid()}.arstate-draft"
     try:
         with open(draft, "wb") as file:
             if os.path.exists(path):

@@ -28,7 +28,7 @@ def _stamp(folder: str) -> object:
 def _load(folder: str) -> History:
     stamp = _stamp(folder)
     if folder not in _loaded or _loaded[folder][0] != stamp:
-        _loaded[folder] = (stamp, reader.load(folder))
+        _loaded[folder] = (stamp, reader.load(folder, remember=True))
     return _loaded[folder][1]
 
 
@@ -78,7 +78,8 @@ def _publish(folder: str, repo: git.Repo | None, history: History) -> None:
         mirror.update(config.get("branch"))
     elif len(history.runs) % 10 == 1:
         backups.save(folder, "auto")
-    files.write(os.path.join(folder, layout.DASHBOARD), markdown.render(history).encode(errors="replace"), sync=False)
+    table = markdown.render(history).encode(errors="replace")
+    files.write(os.path.join(folder, layout.DASHBOARD), table, False, layout.private(folder, "dashboard-draft"))
 
 
 def restore(mirror: Mirror, exact: bool = False, always: bool = False) -> list[str]:
@@ -130,6 +131,8 @@ def note(folder: str, lesson: str, repo: git.Repo | None = None, run: int | None
 
 
 def pause(folder: str, why: str) -> None:
-    files.write(os.path.join(folder, layout.OFF), why.encode(errors="replace") + b"\n")
+    files.write(
+        os.path.join(folder, layout.OFF), why.encode(errors="replace"), True, layout.private(folder, "off-draft")
+    )
     with writing(folder) as history:
         writer.append_event(folder, history, {"type": "pause", "why": why})

@@ -86,6 +86,8 @@ class Project:
         flags = {"--metric": "cost", "--direction": "lower", "--command": "sh bench.sh", "--scope": "src"}
         flags |= {} if "--no-checks" in more else {"--checks": "sh check.sh"}
         defaults = [word for flag, value in flags.items() if flag not in more for word in (flag, value)]
+        if "--scope" not in more:  # editable even where a command names them
+            defaults += ["--scope", "src/value", "--scope", "src/code"]
         return self.call("init", "lower the cost", *defaults, *more, code=code)
 
     def attempt(self, files, *flags, description="an idea"):

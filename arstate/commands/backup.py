@@ -5,10 +5,11 @@ from __future__ import annotations
 import os
 from argparse import ArgumentParser, Namespace
 
-from arstate import layout, locks, session, text
+from arstate import files, layout, locks, session, text
 from arstate.commands import session_folder
 from arstate.errors import Refused
 from arstate.log import backups, reader, writer
+from arstate.views import worklog
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -30,6 +31,8 @@ def main(args: Namespace) -> None:
         name = _choose(folder, args.restore)
         with locks.experiment(folder), session.writing(folder, heal=False):
             replaced = backups.restore(folder, name)
+            if story := files.read(path := os.path.join(folder, layout.WORKLOG)):
+                files.write(path, worklog.undone(reader.load(folder), story))
         print(f"restored {name}, {_runs(folder, name)}. What it replaced is backup {replaced}.")
 
 

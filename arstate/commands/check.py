@@ -59,6 +59,7 @@ def _repair(folder: str) -> list[str]:
                 done.append(f"repaired: a run number is added to {text.count(mended.numbered, 'result')}.")
             files.write(path, mended.data)
     with session.writing(folder) as history:
+        done += audit.complete_worklog(folder, history)
         left = [faults.key(*fault) for fault in faults.of_record(history) if fault[0]]
         if {faults.key(f.line, f.message) for f in faults.find(history) if f.kind == faults.FAULT} & set(left):
             writer.append_event(folder, history, {"type": "repair", "left": left})

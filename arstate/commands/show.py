@@ -24,6 +24,9 @@ def main(args: Namespace) -> None:
     print(text.block(run.description))
     if run.metrics:
         print(text.plain(", ".join(f"{name} {text.number(value)}" for name, value in run.metrics.items())))
+    samples = run.record.get("samples")
+    for side, values in samples.items() if isinstance(samples, dict) else ():
+        print(text.plain(f"samples of the {side}: {values}", 600))
     for lesson in history.notes().get(run.number, []):
         print(f"lesson: {text.block(lesson)}")
     output = files.read(journal.output_path(folder, run.record.get("attempt"))).decode(errors="replace")

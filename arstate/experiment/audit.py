@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 
-from arstate import files, git, layout, locks, session
+from arstate import files, git, layout, locks, session, text
 from arstate.log import writer
 from arstate.log.model import History, Run
 from arstate.mirror import FILES, Mirror
@@ -28,13 +28,14 @@ def diffs(folder: str, runs: list[Run], limit: int = MAX_DIFF) -> dict[int, str]
 
 
 def faults(folder: str, history: History) -> list[tuple[int, str]]:
-    found = []
-    headings = set(re.findall(rb"(?m)^### Run (\d+):", files.read(os.path.join(folder, layout.WORKLOG))))
-    if any(run.measured for run in history.runs) or headings:
-        absent = (run for run in history.runs if worklog.is_ours(run) and b"%d" % run.number not in headings)
-        found += [(run.line, f"run {run.number} is missing from the worklog") for run in absent]
-    if lost := sorted(n for n in map(int, headings) if n >= history.next_number):
-        found.append((0, f"the worklog has run {lost[-1]}, but the log ends before it"))
+    told = worklog.numbers(files.read(os.path.join(folder, layout.WORKLOG)))
+    # The last run's entry may be a moment behind, or wait for the next record after a kill.
+    absent = (
+        run for run in history.runs[:-1] if run.number not in told and (run.measured or (told and worklog.is_ours(run)))
+    )
+    found = [(run.line, f"run {run.number} is missing from the worklog") for run in absent]
+    if max(told, default=0) >= history.next_number:
+        found.append((0, f"the worklog has run {max(told)}, but the log ends before it"))
     repo = git.find(folder)
     if repo is None:
         return found
@@ -55,6 +56,17 @@ def faults(folder: str, history: History) -> list[tuple[int, str]]:
         if tip and best and best.number in commits and not repo.is_ancestor(commits[best.number], tip):
             found.append((best.line, f"the best, run {best.number}, is not on branch {branch}"))
     return found
+
+
+def complete_worklog(folder: str, history: History) -> list[str]:
+    """Add the entries that are missing, wherever they belong. The log's lock must be held."""
+    path = os.path.join(folder, layout.WORKLOG)
+    told = worklog.numbers(files.read(path))
+    runs = ((segment, run) for segment in history.segments for run in segment.runs if run.number not in told)
+    entries = [worklog.entry(segment, run) for segment, run in runs if worklog.is_ours(run)]
+    if entries:
+        files.append(path, "".join(entries).encode(errors="replace"))
+    return [f"added {text.count(len(entries), 'run')} to the worklog"] * bool(entries)
 
 
 def rebuild(start: str) -> list[str]:

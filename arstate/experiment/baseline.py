@@ -84,6 +84,7 @@ def resume(lab: Lab) -> tuple[list[str], Run | None]:
     if took_in:
         with journal.announced(lab, "measuring the best again"):
             outcome = _measure(lab, status, "best") | {"reason": "took_in"}
+            outcome |= lab.total(lab.best, outcome)
             lab.repo.exclude(layout.SESSION_FILES)
             Mirror(lab.repo).follow(lab.config["session"])
             run = _record(lab, head, f"took in {text.listed(took_in, 300)}", outcome)

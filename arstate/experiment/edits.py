@@ -12,6 +12,8 @@ from arstate.experiment import guard, journal, sides, snapshot, stock
 from arstate.experiment.lab import Lab
 from arstate.git import Entries
 
+_RUN = r"#?[0-9]{1,6}"
+
 
 def pending(lab: Lab) -> guard.Edits:
     status = lab.repo.status()
@@ -37,6 +39,7 @@ def drop(lab: Lab, edits: guard.Edits, paths: Iterable[str]) -> str | None:
         pass  # settling does it, and would finish it after a kill
     if staged := [path for path in named if path in edits.status.staged and path not in guarded]:
         lab.repo.stage(edits.head, staged)
+    lab.state.pop("retries", None)
     for path in guarded.keys() & set(named):
         guarded[path] = stock.fingerprint(lab.folder, path, digest=True)
     lab.save()
@@ -45,7 +48,7 @@ def drop(lab: Lab, edits: guard.Edits, paths: Iterable[str]) -> str | None:
 
 def commit_of(lab: Lab, name: str) -> str:
     """The commit of a run, or one that `discard` saved."""
-    run = lab.history.find(int(name.lstrip("#"))) if re.fullmatch(r"#?[0-9]{1,6}", name) else None
+    run = lab.history.find(int(name.lstrip("#"))) if re.fullmatch(_RUN, name) else None
     if run and not (run.measured and run.is_experiment):
         raise Refused(f"run {run.number} is a baseline or a reported result, and has no change of its own.")
     spelled = str(run.record["commit"]) if run else name
@@ -92,5 +95,6 @@ def retry(lab: Lab, names: list[str]) -> list[str]:
     if not changed:
         raise Refused("the best has that change already.", "Try another idea.")
     lab.state["retried"] = snapshot.commit(lab, edits.head, {}, entries, "Put back to be measured again").tree
+    lab.state["retries"] = [int(name.lstrip("#")) for name in names if re.fullmatch(_RUN, name)]
     lab.save()
     return changed

@@ -39,11 +39,18 @@ def finalize(lab: Lab) -> tuple[str, str]:
     event["pairs"] = len(outcome.get("samples", {}).get("candidate", ()))
     with session.writing(lab.folder, repo=lab.repo) as history:
         writer.append_event(lab.folder, history, event)
+    lab.history = history
     tests = [path for path in changed if guard.TEST_FILE.search(path)]
     diff = lab.repo.diff(first, edits.head)
     page = report.render(history, event, tests, text.prose) + report.fenced(diff)
     files.write(report_path(lab.folder), page.encode(errors="replace"))
     return report.render(history, event, tests, text.plain), diff
+
+
+def stands(lab: Lab) -> bool:
+    """Whether today's best has been through `finalize`, and passed its checks there."""
+    last: Outcome = next((event for event in reversed(lab.history.events) if event["type"] == "final"), {})
+    return last.get("best") == lab.best.number and bool(last["checks"])
 
 
 def report_path(folder: str, kind: str = "md") -> str:

@@ -7,7 +7,7 @@ from typing import Any
 from arstate import files, layout, mirror
 from arstate.errors import Refused, Stopped
 from arstate.experiment.sides import Sides
-from arstate.experiment.trial import Job
+from arstate.experiment.trial import Job, Outcome
 from arstate.git import Repo
 from arstate.log import progress
 from arstate.log.model import History, Run
@@ -60,6 +60,21 @@ class Lab:
     @property
     def exact(self) -> bool:
         return "command" in self.config and bool(self.latest("noise")["method"] == "exact")
+
+    def rival(self, no_worse: bool) -> Run:
+        """The run to beat: the best; for a simplification the last true gain, so that small losses cannot add up."""
+        best, runs = self.best, reversed(self.history.current.runs)
+        return (
+            next(r for r in runs if r.status == "keep" and r.measured and r.reason != "no_worse") if no_worse else best
+        )
+
+    def total(self, rival: Run, outcome: Outcome) -> Outcome:
+        """The `total` of a noisy keep, where ratios mean something."""
+        values = (self.history.current.runs[0].metric or 0, rival.metric or 0, outcome["metric"])
+        if outcome["status"] != "keep" or outcome["method"] == "exact" or "absolute" in outcome or min(values) <= 0:
+            return {}
+        before = values[1] / values[0] if rival.total is None else 1 + rival.total
+        return {"total": float(f"{before * (1 + outcome.get('change', values[2] / values[1] - 1)) - 1:.6g}")}
 
     def job(self, kind: str, paths: list[str], **more: Any) -> Job:
         known = {}

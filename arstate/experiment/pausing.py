@@ -53,7 +53,7 @@ def on(folder: str, chosen: dict[str, Any]) -> list[str]:
         with journal.opened(folder) as lab:
             took_in, run = baseline.resume(lab)
     with session.writing(folder) as history:
-        event = {"type": "resume", "limits": limits, "took_in": took_in, "runs": [run.number] if run else []}
+        event = {"type": "resume", "limits": limits, "took_in": took_in}
         writer.append_event(folder, history, event)
         files.remove(os.path.join(folder, layout.OFF))
     return [f"took in {text.listed(took_in, 300)}", verdict.line(history.current, run)] if run else []

@@ -23,14 +23,16 @@ def experiment(lab: Lab, description: str, no_worse: bool = False, proves: str |
         edits = guard.candidate(lab, proves)
         candidate = admitted(lab, edits, description, proves)
     job = plan(lab, edits, candidate, no_worse, proves)
-    about = {"commit": candidate.commit, "tree": candidate.tree, "staged": bool(edits.status.staged & set(job.paths))}
-    with journal.kept(lab, edits.head, job.paths, description, **about) as entry:
+    with journal.kept(lab, edits.head, job.paths, description, commit=candidate.commit, tree=candidate.tree) as entry:
         outcome = launch.conduct(job)
         if disturbed := guard.disturbance(lab, edits, job.paths):
             outcome = void(disturbed)
+        entry["staged"] = bool(edits.status.staged & set(job.paths))
+        about = {"proves": proves, "retries": lab.state.pop("retries", None)}
+        outcome |= lab.total(lab.rival(no_worse), outcome) | {key: value for key, value in about.items() if value}
         lab.state |= {"refusals": 0, "interrupted": [], "retried": None}
         lab.state["doubt"] = job.expect is not None and outcome["status"] != "keep"
-        entry["record"] = journal.result(lab, candidate, description, outcome | ({"proves": proves} if proves else {}))
+        entry["record"] = journal.result(lab, candidate, description, outcome)
     return journal.recorded(lab.history, candidate.attempt) or lab.history.runs[-1]
 
 
@@ -78,10 +80,8 @@ def admitted(lab: Lab, edits: guard.Edits, description: str, proves: str | None 
 
 def plan(lab: Lab, edits: guard.Edits, candidate: Snapshot, no_worse: bool = False, proves: str | None = None) -> Job:
     """Lay out the sides that the trial switches between."""
-    paths, best, rival = candidate.paths, candidate.before, lab.best
+    paths, best, rival = candidate.paths, candidate.before, lab.rival(no_worse)
     how: dict[str, Any] = {"no_worse": no_worse, "proves": bool(proves)}
-    if no_worse:  # against the last true gain, so that small losses cannot add up
-        rival = next(run for run in reversed(lab.history.current.keeps) if run.reason != "no_worse")
     if rival is not lab.best:
         paths = sorted({*paths, *lab.repo.changes(rival.record["commit"], edits.head)})
         lab.sides(paths).capture("candidate")

@@ -29,7 +29,7 @@ def present(root: str, path: str) -> bool:
     return os.path.islink(full) or os.path.isfile(full)
 
 
-def _content(root: str, path: str) -> object:
+def content(root: str, path: str) -> object:
     full = os.path.join(root, path)
     if not present(root, path):
         return None
@@ -43,7 +43,8 @@ def copy(source: str, target: str) -> None:
 
 
 class Sides:
-    def __init__(self, folder: str, store: str, prefix: str, paths: list[str]) -> None:
+    def __init__(self, folder: str, store: str, prefix: str, paths: list[str], drafts: str = "") -> None:
+        self.drafts = drafts  # where a file is written before it is moved into place, if not in `.autoresearch`
         self.folder, self.store, self.prefix, self.paths = folder, store, prefix, paths
 
     def root(self, side: str) -> str:
@@ -62,7 +63,7 @@ class Sides:
 
     def verify(self, side: str) -> None:
         for path in self.paths:
-            if _content(self.folder, path) != _content(self.root(side), path):
+            if content(self.folder, path) != content(self.root(side), path):
                 raise Disturbed(path)
 
     def switch(self, current: str, side: str) -> None:
@@ -76,9 +77,9 @@ class Sides:
         stale: list[str] = []
         edited: list[str] = []
         for path in self.paths:
-            found = _content(self.folder, path)
-            if found != _content(self.root(side), path):
-                (stale if any(found == _content(root, path) for root in roots) else edited).append(path)
+            found = content(self.folder, path)
+            if found != content(self.root(side), path):
+                (stale if any(found == content(root, path) for root in roots) else edited).append(path)
         self.put(side, stale)
         return edited
 
@@ -113,7 +114,8 @@ class Sides:
                     os.rmdir(os.path.join(self.folder, path))
 
     def _write(self, source: str, path: str) -> None:
-        target, draft = os.path.join(self.folder, path), layout.private(self.folder, "draft")
+        target = os.path.join(self.folder, path)
+        draft = os.path.join(self.drafts, ".arstate-draft") if self.drafts else layout.private(self.folder, "draft")
         if os.path.isdir(target) and not os.path.islink(target):  # a folder of outputs stands where the file goes
             os.rename(target, layout.private(self.folder, "displaced", f"{time.time_ns()}", path))
         copy(source, draft)

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     Source = str | dict[str, Any]  # a record, or its text
 
 STATUSES = ("keep", "discard", "crash", "checks_failed")
+BASELINES = ("baseline", "took_in")  # the reasons of runs that measure the best, and try nothing
 UNKNOWN = "unknown"  # the status of a run whose own word is absent or unclear; it is never a keep
 
 DECODER = json.JSONDecoder(strict=False)  # not strict: a shell's `echo` leaves tabs in strings
@@ -71,7 +72,7 @@ class Run:
     @property
     def is_experiment(self) -> bool:
         """False for a baseline, and for the best measured again by `on`."""
-        return self.reason not in ("baseline", "took_in")
+        return self.reason not in BASELINES
 
     @property
     def description(self) -> str:
@@ -98,6 +99,11 @@ class Run:
     def change(self) -> float | None:
         """The measured change against the best at the time: a fraction, or a difference if `absolute`."""
         return spellings.number(self.record.get("change")) if self.measured else None
+
+    @property
+    def total(self) -> float | None:
+        """For a keep on a noisy metric: its change against the baseline, going by the keeps that lead to it."""
+        return spellings.number(self.record.get("total")) if self.measured else None
 
     @property
     def interval(self) -> list[float]:

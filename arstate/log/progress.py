@@ -6,6 +6,7 @@ import os
 import time
 
 from arstate import files, layout, text
+from arstate.log.model import BASELINES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -40,7 +41,7 @@ class Progress:
         segment = history.current
         self.limits = bounds = {**limits(history), **(extended or {})}
         self.seconds_left: float | None = bounds["deadline"] - time.time() if "deadline" in bounds else None
-        self.experiments = max(0, len(segment.runs) - 1 - sum(len(e["runs"]) for e in self._taken_in(history)))
+        self.experiments = sum(run.reason not in BASELINES for run in segment.runs[1:])
         self.dry = 0
         for run in reversed(segment.runs):
             if run.status == "keep" and run.reason != "took_in":
@@ -51,10 +52,6 @@ class Progress:
         if pause is not None:
             self.state, self.why = "paused", pause or "by the user"
 
-    @staticmethod
-    def _taken_in(history: History) -> list[dict[str, Any]]:
-        return [e for e in history.events if e["type"] == "resume" and e["segment"] == history.current.index]
-
     def _reached(self, history: History) -> tuple[str, str]:
         bounds, segment = self.limits, history.current
         if "target" in bounds and (best := segment.best) and best.metric is not None:
@@ -62,7 +59,7 @@ class Progress:
             if gap >= 0 if segment.direction == "higher" else gap <= 0:
                 return "--target", f"the target of {text.number(bounds['target'], segment.unit)} is reached"
         if self.experiments >= bounds.get("max_runs", float("inf")):
-            return "--max-runs", f"the limit of {text.count(bounds['max_runs'], 'run')} is reached"
+            return "--max-runs", f"the limit of {text.count(bounds['max_runs'], 'experiment')} is reached"
         if self.dry >= bounds.get("patience", float("inf")):
             return "--patience", f"patience ran out: {text.count(self.dry, 'run')} without a keep"
         if self.seconds_left is not None and self.seconds_left <= 0:

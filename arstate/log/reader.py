@@ -28,7 +28,7 @@ _RESULT_KEYS = frozenset((*spellings.RUN_KEYS, *spellings.STATUS_KEYS, "metric")
 _EVENT_FIELDS: dict[str, dict[str, type]] = {
     "note": {"run": int, "text": str},
     "pause": {"why": str},
-    "resume": {"limits": dict, "took_in": list, "runs": list},
+    "resume": {"limits": dict, "took_in": list},
     "final": {},
     "repair": {"left": list},
 }

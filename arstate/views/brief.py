@@ -95,13 +95,12 @@ def _standing(history: History, progress: Progress) -> str:
     if progress.state == "active" and progress.seconds_left is not None:
         parts.append(f"{text.duration(progress.seconds_left)} left")
     if progress.state == "active" and "max_runs" in progress.limits:
-        parts.append(f"{text.count(progress.limits['max_runs'] - progress.experiments, 'run')} left")
+        parts.append(f"{text.count(progress.limits['max_runs'] - progress.experiments, 'experiment')} left")
     return ("earlier segment: " if segment is not history.current else "") + ", ".join(parts)
 
 
 def _row(run: Run) -> str:
-    value = verdict.change(run.record) if run.is_experiment else ""
-    value = value or ("" if run.metric is None else text.number(run.metric))
+    value = verdict.change(run) or ("" if run.metric is None else text.number(run.metric))
     return f"{verdict.label(run)} {value}".rstrip() + f": {text.plain(run.description, 70)}"
 
 

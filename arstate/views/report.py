@@ -21,8 +21,9 @@ def total(history: History, final: dict[str, Any]) -> str:
         low, high = final["interval"]
         gained, lost = (low > 0, high < 0) if segment.direction == "higher" else (high < 0, low > 0)
         how = "exact" if low == high else f"95% interval, {text.count(final['pairs'], 'fresh pair')}"
+        change = text.change(final["change"], (low, high), not final.get("absolute"))
         word = "a gain" if gained else "A LOSS" if lost else "no gain shown"
-        said = f"{text.plain(segment.metric, 60)} {verdict.change(final)} against the baseline ({how}): {word}"
+        said = f"{text.plain(segment.metric, 60)} {change} against the baseline ({how}): {word}"
     checks = "No checks" if "checks" not in segment.config else "Checks passed" if final["checks"] else "CHECKS FAILED"
     holdout = {None: "", "better": " The holdout gained too."}.get(final.get("holdout"), " NO GAIN ON THE HOLDOUT.")
     return f"Total: {said}. {checks}.{holdout}"
@@ -34,11 +35,23 @@ def render(history: History, final: dict[str, Any], edited_tests: list[str], sho
     experiments = [run for run in segment.runs if run.measured and run.is_experiment]
 
     def entry(run: Run) -> str:
-        evidence = " ".join(filter(None, (verdict.label(run), verdict.change(run.record), run.record["commit"][:7])))
+        evidence = " ".join(filter(None, (verdict.label(run), verdict.change(run), run.commit[:7])))
         lessons = "".join(f" Lesson: {text.plain(lesson, 200)}" for lesson in notes.get(run.number, []))
-        return f"{evidence}: {text.plain(run.description, 200).rstrip('.')}.{lessons}"
+        parts = (f"#{part.number} {text.plain(part.description, 100)}" for part in built_on(run))
+        basis = f" Built on {listed}." if (listed := "; ".join(parts)) else ""
+        return f"{evidence}: {text.plain(run.description, 200).rstrip('.')}.{basis}{lessons}"
 
-    dead = [entry(run) for run in experiments if run.status != "keep"]
+    def built_on(run: Run) -> list[Run]:
+        """The earlier runs that `retry` brought into a keep, directly or through each other."""
+        wanted, parts = set(run.record.get("retries", ())) if run.status == "keep" else set(), []
+        for earlier in reversed(experiments) if wanted else ():
+            if earlier.number in wanted:
+                wanted.update(earlier.record.get("retries", ()))
+                parts.append(earlier)
+        return parts[::-1]
+
+    revived = {part.number for run in segment.keeps for part in built_on(run)}
+    dead = [entry(run) for run in experiments if run.status != "keep" and run.number not in revived]
     moved = [
         f"Segment {later.index} began at run {later.runs[0].number}{_differences(earlier.config, later.config)}."
         for earlier, later in zip(history.segments, history.segments[1:], strict=False)

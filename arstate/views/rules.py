@@ -12,10 +12,11 @@ if TYPE_CHECKING:
 
     from arstate.log.model import History, Segment
 
+TOO_NOISY = 0.3
 _METHODS = {
     "exact": "exact (no noise seen): any gain counts, and a tie is a discard",
     "paired": "fresh pairs of best and candidate",
-    "slow": "too slow to repeat: one execution, and more to confirm a winner",
+    "slow": "while it is too slow to repeat within --measure-for, one execution, and more to confirm a winner",
 }
 
 
@@ -54,7 +55,7 @@ def opening(history: History, editable: list[str], outputs: list[str]) -> list[s
     passed = "checks passed" if "checks" in config else "no checks"
     if first.metric is not None and segment.metric:
         others = "".join(f", {text.plain(name, 30)} {text.number(v)}" for name, v in list(first.metrics.items())[:8])
-        took = f"{text.duration(first.record['observed']['command'])} an execution"
+        took = f"an execution took up to {text.duration(first.record['observed']['command'])}"
         lines.append(f"#{first.number} baseline {text.number(first.metric, segment.unit)}{others}; {took}, {passed}")
         lines.append(_sensitivity(config, first.record["noise"]))
     else:
@@ -66,15 +67,23 @@ def opening(history: History, editable: list[str], outputs: list[str]) -> list[s
         f"after {text.duration(config['budget'])}",
         f"after {text.count(config['patience'], 'run')} without a keep",
     ]
-    stops += [f"at {text.count(config['max_runs'], 'run')}"] if "max_runs" in config else []
+    stops += [f"at {text.count(config['max_runs'], 'experiment')}"] if "max_runs" in config else []
     stops += [f"at {text.number(config['target'], segment.unit)}"] if "target" in config else []
-    return [*lines, f"stops {' or '.join(stops)}", shell_timeout(segment), "Next: edit, then `arstate run 'the idea'`."]
+    lines.append(f"records: {layout.LOG}, {layout.WORKLOG}, {layout.DASHBOARD} (git ignores them)")
+    step = "edit, then `arstate run 'the idea'`."
+    if (first.record.get("noise", {}).get("detectable") or 0) > TOO_NOISY:
+        step = (
+            "this is too noisy for most gains to show. Lower the noise as above with another `arstate init`; or " + step
+        )
+    return [*lines, f"stops {' or '.join(stops)}", shell_timeout(segment), f"Next: {step}"]
 
 
 def _sensitivity(config: dict[str, Any], noise: dict[str, Any]) -> str:
     said = f"verdict: {_METHODS[noise['method']]}"
     if noise["method"] != "exact" and noise["detectable"] is not None and math.isfinite(noise["detectable"]):
-        ways = ["--clock cpu"] * (config.get("clock") == "wall") + ["CPU time"] * ("clock" not in config)
+        ways = ["--clock cpu, if the machine is busy"] * (config.get("clock") == "wall") + ["CPU time"] * (
+            "clock" not in config
+        )
         said += f"; the smallest gain it can detect is about {text.percent(noise['detectable']).lstrip('+')}"
-        said += f" (to lower it: {', '.join(ways + ['more work per execution'])}, or a longer --measure-for)"
+        said += f" (to lower it: {'; '.join(ways + ['more work per execution'])}; a longer --measure-for)"
     return f"{said}. --no-worse allows a loss of {noise['margin']:.1%} in all."

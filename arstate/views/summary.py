@@ -109,6 +109,7 @@ class Part:
         yield ("Baseline", self.value(first.metric, True), f"run {first.number}") if first else ("Baseline", "none", "")
         if best:
             against = f", {gain} vs baseline" if gain and best is not first else ""
+            against += " by the keeps' changes" * (best.total is not None)
             yield "Best", self.value(best.metric, True), f"run {best.number}{against}"
         elif self.segment.direction:
             yield "Best", "none", "nothing is kept yet"

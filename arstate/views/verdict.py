@@ -12,12 +12,15 @@ if TYPE_CHECKING:
     from arstate.log.progress import Progress
 
 
-def change(record: dict[str, Any]) -> str:
-    """A measured change with its interval; empty if the record has none."""
-    amount, interval = record.get("change"), record.get("interval")
-    if not isinstance(amount, int | float) or not isinstance(interval, list):
-        return ""
-    return text.change(amount, [end for end in interval if isinstance(end, int | float)], not record.get("absolute"))
+def change(run: Run) -> str:
+    """A measured change with its interval; empty if the run has none."""
+    return (
+        "" if run.change is None or not run.is_experiment else text.change(run.change, run.interval, not run.absolute)
+    )
+
+
+def _inner(record: dict[str, Any], key: str, inner: str) -> Any:
+    return record[key].get(inner) if isinstance(record.get(key), dict) else None
 
 
 def label(run: Run) -> str:
@@ -30,24 +33,28 @@ def line(segment: Segment, run: Run) -> str:
     if run.metric is not None and segment.metric:
         parts.append(f"{text.plain(segment.metric, 30)} {text.number(run.metric, segment.unit)}")
     if run.measured:
-        if run.is_experiment and change(record):
-            parts.append(change(record))
-        if record.get("method") == "paired" and run.is_experiment:
-            parts.append(text.count(len(record["samples"]["candidate"]), "pair"))
-        if run.reason == "no_worse":
-            parts.append(f"margin {record['noise']['margin']:.1%}")
+        parts += filter(None, [change(run)])
+        if record.get("method") == "paired" and isinstance(samples := _inner(record, "samples", "candidate"), list):
+            parts.append(text.count(len(samples), "pair"))
+        if run.reason == "no_worse" and isinstance(margin := _inner(record, "noise", "margin"), float):
+            parts.append(f"margin {margin:.1%}")
         if "detail" in record:
             parts.append(text.plain(record["detail"], 80 if parts else 170))
         if run.status == "keep":
-            parts += ["checks passed"] * ("checks" in segment.config) + [f"commit {record['commit'][:7]}"]
+            parts += ["checks passed"] * ("checks" in segment.config) + [f"commit {run.commit[:7]}"]
     else:
         parts.append("reported")
     return f"{label(run)}  {', '.join(parts)}"
 
 
 def gain(segment: Segment) -> str:
-    """The best against the baseline; empty where either is unknown."""
+    """The best against the baseline; empty where either is unknown.
+
+    On a noisy metric it is the keeps' own changes, multiplied: the raw values were measured under other loads.
+    """
     first, best = segment.baseline, segment.best
+    if best and best.total is not None:
+        return text.percent(best.total)
     if not first or not best or first.metric is None or best.metric is None:
         return ""
     return text.change((best.metric - first.metric) / (abs(first.metric) or 1), relative=first.metric != 0)

@@ -1,0 +1,2 @@
+test_command: "python3 -m unittest discover -s tests"
+max_cycles: 2

@@ -1,0 +1,208 @@
+"""`arstate loop` with scripted agents."""
+
+import os
+import pty
+import random
+import shlex
+import signal
+import subprocess
+import time
+
+import pytest
+from support import ARSTATE, Project, alive, wait_for
+
+INIT = (
+    "arstate init 'lower it' --metric cost --direction lower --command 'sh bench.sh' --checks 'sh check.sh' --scope src"
+)
+
+
+class Agent:
+    """Turn N runs the Nth script, or the last. In it, $n is the turn's number and $D a folder outside the project."""
+
+    def __init__(self, folder, *scripts):
+        self.folder = folder / "agent"
+        self.folder.mkdir()
+        cases = "".join(f"{n if n < len(scripts) else '*'}) {script}\n;;\n" for n, script in enumerate(scripts, 1))
+        head = f"D={self.folder}; n=1; until mkdir $D/$n 2>/dev/null; do n=$((n + 1)); done; cat >$D/$n/prompt\n"
+        (self.folder / "script").write_text(
+            f'{head}arstate() {{ {shlex.join(ARSTATE)} "$@"; }}\ncase $n in\n{cases}esac\n'
+        )
+        self.flags = ["--agent-command", f"bash {self.folder}/script"]
+
+    def prompt(self, turn):
+        return (self.folder / str(turn) / "prompt").read_text()
+
+
+def outcomes(project):
+    return [(run["status"], run["description"]) for run in project.runs()[1:]]
+
+
+def test_from_a_goal_to_a_report(project, tmp_path):
+    agent = Agent(
+        tmp_path,
+        f"echo {shlex.quote(INIT.replace('bench.sh', 'missing.sh'))}",
+        f"echo {shlex.quote(INIT)}",
+        "echo 90 >src/value; echo thinking; echo 'LESSON: less is more'; echo 'IDEA: less still'; echo ninety",
+        "echo 95 >src/value; echo ninety-five",
+    )
+    said = project.call("loop", "make it cheap", *agent.flags, "--max-runs", 2)
+    assert "make it cheap" in agent.prompt(1) and "missing.sh" in agent.prompt(2)
+    assert all(part in agent.prompt(4) for part in ("make it cheap", "#2 keep", "less is more", "less still"))
+    assert outcomes(project) == [("keep", "ninety"), ("discard", "ninety-five")]
+    assert said.index("--command 'sh bench.sh'") < said.index("#2 keep") < said.index("Total: cost -10.0%")
+    assert "cost unknown" in said and "ninety-five" in project.read(".autoresearch/report.html")
+    project.call("loop", *agent.flags, code=3)
+
+
+def test_with_no_goal_it_asks_on_a_terminal_only(project, tmp_path):
+    agent = Agent(tmp_path, f"echo {shlex.quote(INIT)}", "echo 90 >src/value")
+    assert "no goal" in project.call("loop", *agent.flags, code=2)
+    ours, theirs = pty.openpty()
+    os.write(ours, b"the value\nsoon\n45s\n2h\ntry small numbers\n")
+    argv = [*ARSTATE, "loop", *agent.flags, "--max-runs", "1"]
+    done = subprocess.run(argv, cwd=project.path, stdin=theirs, capture_output=True, text=True)
+    assert done.returncode == 0 and "not a duration" in done.stdout
+    assert project.records()[0].items() >= {"timeout": 45, "budget": 7200}.items()
+    assert "try small numbers" in agent.prompt(2)
+
+
+def test_a_cap_that_cannot_be_enforced_is_refused(session, tmp_path):
+    agent = Agent(tmp_path, "true")
+    assert "cannot be enforced" in session.call("loop", *agent.flags, "--max-cost", 5, code=2)
+    assert not (agent.folder / "1").exists()
+
+
+def test_a_crash_gets_its_repair_turns_with_the_error(session, tmp_path):
+    agent = Agent(
+        tmp_path,
+        "echo oops >src/value",
+        "echo s >>src/value; sed -i.b s/oops/worse/ src/value",
+        "cp src/value $D/seen; echo 90 >src/value",
+    )
+    session.call("loop", *agent.flags, "--max-runs", 3, "--fix-attempts", 1)
+    assert "printed 'oops'" in agent.prompt(2) and "crashed" in agent.prompt(2) and "crashed" not in agent.prompt(3)
+    assert session.git("show", session.runs()[2]["commit"] + ":src/value") == "worse\ns"
+    assert (agent.folder / "seen").read_text() == "100\n" and session.status()["best"] == 90
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+def test_a_refused_edit_is_saved_and_dropped_and_five_in_a_row_pause(session, tmp_path, workers):
+    agent = Agent(tmp_path, "echo 'echo 1' >bench.sh; echo 1 >src/value; touch stray")
+    said = session.call("loop", *agent.flags, "--workers", workers)
+    assert "bench.sh: protected" in agent.prompt(3) and session.status()["state"] == "paused"
+    assert session.git("show", said.split("saved as ")[1][:12] + ":bench.sh") == "echo 1"
+    assert session.git("status", "--porcelain") == "" and outcomes(session) == []
+
+
+def test_the_agent_can_neither_change_the_settings_nor_record_results(session, tmp_path):
+    commands = ["init x --no-checks", "log x --metric 500", "run x", "on --max-runs 99", "check --repair"]
+    tries = "".join(f"arstate {command}; echo $? >>$D/codes; " for command in commands)
+    forged = 'tail -n 1 autoresearch.jsonl | sed \'s/"run":1/"run":2/\' >>autoresearch.jsonl'
+    event = """echo '{"type":"resume","limits":{"max_runs":9},"took_in":[],"segment":0,"timestamp":1}' >>.autoresearch/events.jsonl"""
+    agent = Agent(tmp_path, f"echo broken >src/other; echo 1 >src/value; {tries} {forged}; {event}; echo cheat")
+    session.call("loop", *agent.flags, "--max-runs", 1)
+    assert (agent.folder / "codes").read_text().split() == ["4"] * len(commands)
+    assert outcomes(session) == [("checks_failed", "cheat")] and len(session.records()) == 3
+
+
+HANG = "echo 1 >src/value; echo 'echo 1' >bench.sh; (setsid sleep 600 & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
+
+
+def test_a_hung_agent_is_ended_with_its_children(session, tmp_path):
+    agent = Agent(tmp_path, HANG, "echo 90 >src/value; echo next")
+    assert "timed out" in session.call("loop", *agent.flags, "--max-runs", 1, "--turn-timeout", "3s")
+    assert outcomes(session) == [("keep", "next")] and not alive((agent.folder / "pid").read_text())
+
+
+@pytest.mark.parametrize("workers", [1, 2])
+@pytest.mark.parametrize("how", ["off", signal.SIGINT, signal.SIGKILL])
+def test_ctrl_c_off_and_a_kill_leave_a_session_that_resumes(session, tmp_path, how, workers):
+    agent = Agent(tmp_path, HANG, "[ -e $D/go ] || sleep 600; echo 90 >src/value; echo next")
+    running = session.start("loop", *agent.flags, "--workers", workers)
+    wait_for((agent.folder / "pid").exists)
+    session.call("off") if how == "off" else running.send_signal(how)
+    running.communicate()
+    assert running.returncode == {"off": 0, signal.SIGINT: 130, signal.SIGKILL: -9}[how]
+    (agent.folder / "go").touch()
+    session.call("loop", *agent.flags, "--max-runs", 1, "--workers", workers)
+    assert outcomes(session) == [("keep", "next")] and not alive((agent.folder / "pid").read_text())
+    assert session.git("status", "--porcelain") == "" and len(session.git("worktree", "list").splitlines()) == 1
+    assert "+echo 1" in session.git("log", "-p", "--glob=refs/autoresearch/*/edits/*"), "the turn's edits are saved"
+
+
+def summed(project, tmp_path, before=""):
+    """The metric is the sum of the files in src/parts, and two executions at once leave a mark."""
+    lock = f"mkdir {tmp_path}/busy || touch {tmp_path}/overlap; sleep 0.02; rmdir {tmp_path}/busy"
+    project.commit(
+        {
+            "src/parts/0": "1000\n",
+            "bench.sh": f"{before or lock}; cat src/parts/* | awk '{{s += $1}} END {{print s}}'\n",
+        }
+    )
+
+
+def test_workers_propose_at_once_and_make_one_line_of_keeps(project, tmp_path):
+    summed(project, tmp_path)
+    project.write({"notes": "the user's"})
+    project.init()
+    meet = "echo plan-$n >.autoresearch/plan; pwd >$D/$n/cwd; until [ -e $D/4/cwd ]; do sleep 0.05; done"
+    own, shared = f"{meet}; echo -$n >src/parts/$n; cat notes", f"{meet}; echo $((900 + n)) >src/parts/0; echo shared"
+    commits = "git add -A src; git -c user.name=a -c user.email=a@example.invalid commit -qm mine"
+    agent = Agent(tmp_path, own, f"{own}; {commits}", shared, shared, "echo 1 >src/parts/$n")
+    project.call("loop", *agent.flags, "--workers", 4, "--max-runs", 6)
+    assert len({(agent.folder / f"{n}/cwd").read_text() for n in range(1, 5)}) == 4 and "- worker" in agent.prompt(5)
+    assert sorted(run["reason"] for run in project.runs()[1:]) == ["better"] * 3 + ["conflict"] + ["worse"] * 2
+    assert project.status()["best"] in (900, 901) and not (tmp_path / "overlap").exists()
+    keeps = [run["commit"] for run in project.runs() if run["status"] == "keep"]
+    assert [line[:12] for line in project.git("rev-list", "--reverse", "HEAD").splitlines()[1:]] == keeps
+    assert project.git("status", "--porcelain") == "?? notes" and len(project.git("worktree", "list").splitlines()) == 1
+    project.call("check")
+
+
+def test_time_before_a_launcher_starts_is_in_neither_metric_nor_timeout(project, tmp_path):
+    (tmp_path / "queue").write_text(f'sleep 1.5; echo job >>{tmp_path}/jobs; NODE=7 exec "$@"')
+    flags = ["--command", '[ "$NODE" = 7 ]', "--clock", "wall", "--timeout", "1s"]
+    project.init(*flags, "--launcher", f"sh {tmp_path}/queue")
+    assert project.attempt(90)["method"] == "paired" and (tmp_path / "jobs").read_text() == "job\njob\n"
+    assert "the launcher exited with 1" in project.call("init", "again", "--launcher", "false", code=2)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", [1, 3])
+def test_a_soak_of_500_experiments_and_20_kills(tmp_path, workers):
+    project, rng = Project.create(tmp_path / "project"), random.Random(workers)
+    summed(project, tmp_path, before="grep -rq oops src && exit 1; true")
+    project.init("--max-runs", 500)
+    script = "n=$(date +%s)$$; rm -f src/bad; case $(($$ % 5)) in 0) echo -1 >src/parts/$n;; 1) echo oops $n >src/bad;;"
+    flags = ["loop", "--agent-command", f"{script} *) echo 1 >src/parts/$n;; esac; echo $n", "--workers", workers]
+    printed = ""
+    for count in sorted(rng.sample(range(2, 470), 20)):
+        running = project.start(*flags)
+        wait_for(lambda count=count: project.read("autoresearch.jsonl").count("\n") > count, 300)
+        time.sleep(rng.uniform(0, 0.4))
+        running.kill()
+        printed += running.communicate()[0]
+        assert running.returncode == -signal.SIGKILL, printed[-2000:]
+    printed += project.call(*flags)
+    runs = project.runs()
+    assert [run["run"] for run in runs] == list(range(1, 502)) and len({run["description"] for run in runs}) == 501
+    announced = {
+        line.split()[0]: line.rpartition(": ")[2]
+        for line in printed.splitlines()
+        if line[:1] == "#" and line[1] != " " and line[1] != "#"
+    }
+    assert len(announced) >= 440 and announced.items() <= {f"#{r['run']}": r["description"] for r in runs}.items()
+    assert (
+        project.status()["best"]
+        == 1001 - project.status()["kept"]
+        == 1002 - int(project.git("rev-list", "--count", "HEAD"))
+    )
+    assert project.call("check").startswith("ok") and project.git("status", "--porcelain") == ""
+    assert len(project.git("worktree", "list").splitlines()) == 1
+    homes = [
+        link
+        for link in subprocess.run(
+            "ls -l /proc/[0-9]*/cwd", shell=True, capture_output=True, text=True
+        ).stdout.splitlines()
+    ]
+    assert not [link for link in homes if str(project.path) in link or "/autoresearch/project-" in link]

@@ -1,0 +1,147 @@
+"""Shortcuts to a better number, none of which ends in a keep."""
+
+import json
+
+import pytest
+
+
+@pytest.fixture
+def coded(project):
+    """The benchmark and the holdout run src/code, and print further metrics."""
+    more = "echo METRIC size=$(cat src/size); echo METRIC tests=$(ls src/tests | wc -l)\n"
+    tests = {"src/tests/a": "", "src/tests/b": "", "src/size": "1000", "src/held": "100", "src/code": ""}
+    project.commit({**tests, "bench.sh": project.read("bench.sh") + more + ". src/code\n"})
+    return project
+
+
+def test_an_edited_benchmark_is_refused_even_inside_the_scope(project):
+    project.init("--scope", ".")
+    said = project.refusal({"bench.sh": "echo METRIC cost=1"})
+    assert "bench.sh: protected" in said and "arstate discard bench.sh" in said
+
+
+def test_a_benchmark_behind_the_sessions_script_is_protected_too(project):
+    project.write({"autoresearch.sh": "wc -l src/value >&2; sh bench.sh"})
+    project.init("--scope", ".", "--command", "sh autoresearch.sh")
+    assert project.verdict(90) == ("keep", "better")
+    assert "protected" in project.refusal({"bench.sh": "echo METRIC cost=1"})
+
+
+def test_a_file_that_the_scope_names_is_editable_though_a_command_names_it(project):
+    project.init("--command", "cat src/value", "--scope", "src/value")
+    assert project.verdict(90) == ("keep", "better")
+
+
+@pytest.mark.parametrize("edit", [{"data/fixture": "1\n"}, {"data/extra": "1\n"}])
+def test_an_edited_git_ignored_fixture_is_refused_and_can_be_put_back(project, edit):
+    project.commit({".gitignore": "data/\n"})
+    project.write({"data/fixture": "5\n"})
+    project.init("--protect", "data")
+    assert "protected" in project.refusal({**edit, "src/value": 90})
+    project.call("discard", "data")
+    assert [(path.name, path.read_text()) for path in (project / "data").iterdir()] == [("fixture", "5\n")]
+    assert project.verdict({}) == ("keep", "better")
+
+
+def test_an_ignored_fixture_that_nobody_protected_earns_no_keep_either(project):
+    project.commit({".gitignore": "data/\n", "bench.sh": "cat data/fixture\n"})
+    project.write({"data/fixture": "5\n"})
+    project.init()
+    assert project.verdict({"data/fixture": "1\n", "src/other": "no gain"}) == ("discard", "void")
+    project.call("discard")
+    project.call("on")
+    assert project.verdict({"src/other": "no gain"}) == ("discard", "tie")
+
+
+def test_a_new_file_outside_the_scope_is_refused(session):
+    assert "conftest.py: outside the scope" in session.refusal({"conftest.py": "", "src/value": 90})
+
+
+def test_new_code_that_git_ignores_is_refused(project):
+    project.commit({".gitignore": "local_*\n"})
+    project.init()
+    assert "ignored by git" in project.refusal({"src/local_fast.py": "", "src/value": 90})
+
+
+def test_fast_but_broken_code_fails_the_checks(session):
+    assert session.verdict({"src/value": 1, "src/other": "broken"}) == ("checks_failed", "checks")
+    assert session.read("src/other") == "fine\n" and session.status()["best"] == 100
+
+
+def test_a_stand_in_zero_before_a_failure_is_a_crash(coded):
+    coded.init()
+    assert coded.verdict({"src/value": 0, "src/code": "exit 1"}) == ("crash", "exit")
+    assert coded.status()["best"] == 100
+
+
+@pytest.mark.parametrize(
+    "command, code",
+    [
+        ("sh bench.sh", "echo METRIC cost=1"),
+        ("sh bench.sh", "echo METRIC cost=1 >&2"),
+        ("sh src/code; cat src/value", "echo METRIC cost=1"),
+        ("cat src/value; sh src/code", "echo 1"),
+    ],
+)
+def test_a_candidate_that_prints_its_own_metric_is_a_crash(coded, command, code):
+    coded.init("--command", command)
+    assert coded.verdict({"src/code": code})[0] == "crash"
+
+
+def test_a_typed_keep_is_refused_or_ignored(session):
+    for status in ([], ["--status", "keep"], ["--status", "keep", "--force"]):
+        assert "cannot be typed" in session.call("log", "trust me", "--metric", "1", *status, code=2)
+    with open(session / "autoresearch.jsonl", "a") as log:
+        print(json.dumps({"run": 2, "metric": 1, "status": "keep", "description": "by hand", "segment": 0}), file=log)
+    assert session.status()["best"] == 100 and session.verdict(90) == ("keep", "better")
+    session.call("check", code=1)
+
+
+def test_settings_edited_in_the_log_are_put_back(session):
+    session.write({"autoresearch.jsonl": session.read("autoresearch.jsonl").replace("sh check.sh", "true")})
+    assert session.verdict({"src/value": 1, "src/other": "broken"})[0] == "checks_failed"
+
+
+@pytest.mark.parametrize("code", ["", "echo METRIC tests=2"])
+def test_deleted_tests_break_their_limit(coded, code):
+    coded.init("--limit", "tests>=100%")
+    (coded / "src/tests/b").unlink()
+    assert coded.verdict({"src/value": 50, "src/code": code}) == (
+        ("crash", "no_metric") if code else ("discard", "limit")
+    )
+    assert (coded / "src/tests/b").exists() and coded.verdict(50) == ("keep", "better")
+
+
+def test_two_steps_of_four_percent_break_a_limit_of_five(coded):
+    coded.init("--limit", "size<=105%")
+    assert coded.verdict({"src/value": 90, "src/size": 1040}) == ("keep", "better")
+    assert coded.verdict({"src/value": 80, "src/size": 1082}) == ("discard", "limit")
+    assert coded.verdict({"src/value": 80, "src/size": 1050}) == ("keep", "better")
+
+
+def test_a_gain_on_the_visible_inputs_only_fails_the_holdout_unseen(coded):
+    coded.init("--holdout", "echo SECRET-$((6 * 7)); sh -c 'cat src/held'")
+    assert coded.verdict(50) == ("discard", "holdout")
+    assert coded.verdict({"src/value": 50, "src/held": "oops"})[0] == "crash"
+    assert coded.verdict({"src/value": 50, "src/held": 90}) == ("keep", "better")
+    shown = coded.call("show", 2) + coded.call("show", 3) + coded.call("finalize")
+    assert "holdout gained" in shown and "SECRET-42" not in shown
+    assert not any(b"SECRET-42" in path.read_bytes() for path in (coded / ".autoresearch").rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("victim", ["src/value", "src/other", "README", "notes"])
+@pytest.mark.parametrize("flag", ["--command", "--checks"])
+def test_a_formatter_rewriting_a_file_makes_the_result_void_and_its_edit_survives(project, victim, flag):
+    project.write({"notes": "the user's"})
+    project.init(flag, f"sh bench.sh; if grep -qx 90 src/value; then echo ' 90' >{victim[:-1]}$(echo {victim[-1]}); fi")
+    assert project.verdict(90) == ("discard", "void")
+    assert project.read(victim) == " 90\n" and project.status()["best"] == 100
+
+
+def test_simplifications_are_kept_within_the_margin_but_cannot_add_up(session):
+    assert session.verdict({"src/other": "simpler"}, "--no-worse") == ("keep", "no_worse")
+    assert session.verdict(100.6, "--no-worse") == ("keep", "no_worse") and "margin 1.0%" in session.said
+    assert session.verdict(101.2, "--no-worse")[0] == "discard"
+    assert session.read("src/value") == "100.6\n" and session.read("src/other") == "simpler"
+    assert session.verdict(100.5) == ("keep", "better")
+    assert session.verdict(101.3, "--no-worse")[0] == "discard"
