@@ -9,10 +9,12 @@ type Answer = { reason?: string; hookSpecificOutput?: { additionalContext: strin
 const { PATH, HOME } = process.env
 const options = { timeout: 60_000, env: { ...process.env, PATH: `${PATH}:${HOME}/.local/bin:${HOME}/.arstate/bin` } }
 
+// Shared with a second copy of this plugin (the user's and a project's), so that a stop is counted once.
+const lastStop = ((globalThis as { autoresearchStops?: Map<string, string> }).autoresearchStops ??= new Map())
+
 const server: Plugin = async ({ client, directory }) => {
   const met = new Set<string>()
   const compacting = new Set<string>()
-  const lastStop = new Map<string, string>()
 
   const ask = (session_id: string, event: Record<string, string>) =>
     new Promise<string>((resolve) => {

@@ -50,6 +50,11 @@ def test_after_compaction_or_resume_it_gets_the_brief_and_the_skills_path(owned,
     assert "lower the cost" in context and str(ROOT / "skills/autoresearch/SKILL.md") in context
 
 
+def test_a_session_that_only_logs_is_sent_on_to_log(tmp_path):
+    arstate(tmp_path, "init", "a goal", "--metric", "cost", "--direction", "lower", env={CLAUDE: "mine"})
+    assert "`arstate log`" in hook(tmp_path, "mine")["reason"]
+
+
 def test_it_lets_go_when_paused_and_at_a_limit(owned):
     owned.call("off")
     assert hook(owned.path, "mine") is None
@@ -112,6 +117,9 @@ def test_a_copy_of_a_repository_with_its_log_activates_nothing(owned, tmp_path):
         assert hook(copy, conversation, "SessionStart", source="resume") is None
     (copy / claim.OWNER).write_text("")
     assert hook(copy, "") is None
+    (copy / claim.OWNER).unlink()
+    os.mkfifo(copy / claim.OWNER)
+    assert hook(copy, "other") is None
 
 
 def test_it_is_silent_for_the_loop_and_its_agents(owned):

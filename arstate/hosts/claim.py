@@ -78,6 +78,8 @@ def _is_id(conversation: str) -> bool:
 
 
 def _read(path: str) -> str:
+    if not os.path.isfile(path):  # a cloned link to a terminal or a pipe would block
+        return ""
     try:
         with open(path, "rb") as file:
             return os.fsdecode(file.read(1 << 20))

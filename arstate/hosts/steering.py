@@ -26,7 +26,7 @@ def reply(folder: str, payload: str) -> str:
     where = "" if here else f" The session is in {shlex.quote(folder)}: call arstate there, or with `-C`."
     name = event.get("hook_event_name")
     stretch = [event["session_id"], len(history.runs), sum(past["type"] == "pause" for past in history.events)]
-    if name == "Stop" and (reason := _send_on(folder, stretch)):
+    if name == "Stop" and (reason := _send_on(folder, stretch, history.current.measured)):
         return json.dumps({"decision": "block", "reason": reason + where})
     if name == "SessionStart" and event.get("source") in ("resume", "compact"):
         from arstate.commands import status
@@ -40,7 +40,7 @@ def reply(folder: str, payload: str) -> str:
     return ""
 
 
-def _send_on(folder: str, stretch: list[object]) -> str:
+def _send_on(folder: str, stretch: list[object], measured: bool) -> str:
     """Count this stop, and say why the model should go on; nothing, if it has idled too long."""
     path = layout.private(folder, "stops.json")
     seen = files.read_json(path)
@@ -59,7 +59,8 @@ def _send_on(folder: str, stretch: list[object]) -> str:
         # Codex has no cap of its own: a model that stops in place of waiting would be called several times a second.
         time.sleep(min(max(0, seen["waits"] - IDLE_TURNS), LONGEST_DELAY))
         return "An autoresearch experiment is still running. Edit nothing; wait for it with `arstate status --wait`."
+    step = "edit, then `arstate run 'what you changed'`" if measured else "edit, measure, then `arstate log`"
     return (
-        "The autoresearch session is still active. Try the next idea: edit, then `arstate run 'what you changed'`. "
+        f"The autoresearch session is still active. Try the next idea: {step}. "
         "`arstate status` shows where things stand. If the user asked you to stop, run `arstate off`."
     )

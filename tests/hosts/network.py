@@ -1,12 +1,9 @@
 """A network namespace with nothing but loopback. The tests stay outside it, and are handed sockets from within."""
 
 import os
-import signal
 import socket
 import subprocess
 import sys
-from contextlib import suppress
-from pathlib import Path
 
 PATH = "/usr/local/bin:/usr/bin:/bin:/usr/sbin"
 DOORMAN = """
@@ -27,8 +24,7 @@ class Network:
             argv = ["unshare", "-n", sys.executable, "-c", DOORMAN]
             self.doorman = subprocess.Popen(argv, stdin=theirs, env={"PATH": PATH})
         self.socket().close()
-        self.name = os.readlink(f"/proc/{self.doorman.pid}/ns/net")
-        assert self.name != os.readlink("/proc/self/ns/net")
+        assert os.readlink(f"/proc/{self.doorman.pid}/ns/net") != os.readlink("/proc/self/ns/net")
         self.enter = ["nsenter", f"--net=/proc/{self.doorman.pid}/ns/net"]
 
     def socket(self):
@@ -37,18 +33,6 @@ class Network:
         assert fds, "`unshare -n` failed: the host tests need root or CAP_SYS_ADMIN"
         return socket.socket(fileno=fds[0])
 
-    def processes(self):
-        """Command lines by id. Only what a test started can be in this namespace."""
-        found = {}
-        for entry in Path("/proc").glob("[0-9]*"):
-            with suppress(OSError):
-                if os.readlink(entry / "ns/net") == self.name and int(entry.name) != self.doorman.pid:
-                    found[int(entry.name)] = (entry / "cmdline").read_text().replace("\0", " ")
-        return found
-
     def close(self):
-        for pid in self.processes():
-            with suppress(ProcessLookupError):
-                os.kill(pid, signal.SIGKILL)
         self.door.close()
         self.doorman.wait()

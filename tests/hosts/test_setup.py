@@ -52,6 +52,12 @@ def test_codex_still_loads_the_skill_after_an_older_copy_and_both_kinds_of_insta
     assert_works(bare, bare.chat("codex"))
 
 
+@pytest.mark.parametrize("host", ["claude", "opencode"])  # Codex runs both copies of a hook
+def test_installed_for_both_the_user_and_the_project_a_stop_counts_once(world, host):
+    world.run("arstate", "install", host, "--project")
+    assert len(world.chat(host).autoresearch("optimize test runtime", init())) == 2 + 5
+
+
 def test_after_uninstall_the_host_knows_nothing_of_it(world, host):
     world.run("arstate", "uninstall")
     chat = world.chat(host)

@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from hosts.network import PATH, Network
@@ -123,7 +124,20 @@ class World:
     def chat(self, host, cwd=None):
         return {"claude": Claude, "codex": Codex, "opencode": OpenCode}[host](self, cwd or self.project)
 
+    def processes(self):
+        """Command lines by id, of what this test started: nothing else has its scratch home."""
+        found = {}
+        for entry in Path("/proc").glob("[0-9]*"):
+            with suppress(OSError):
+                if f"HOME={self.home}".encode() in (entry / "environ").read_bytes().split(b"\0"):
+                    found[int(entry.name)] = (entry / "cmdline").read_text().replace("\0", " ")
+        return found
+
     def close(self):
+        while left := self.processes():
+            for pid in left:
+                with suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
         self.network.close()
         self.model.close()
         for server in self.servers:
@@ -231,7 +245,7 @@ class OpenCode(Chat):
 
         def quiet():
             nonlocal seen, since
-            hooks = any("arstate hook" in line for line in self.world.network.processes().values())
+            hooks = any("arstate hook" in line for line in self.world.processes().values())
             if hooks or self.api("GET", "/session/status") or seen != len(self.world.model.requests):
                 seen, since = len(self.world.model.requests), time.monotonic()
             return time.monotonic() - since > self.QUIET_FOR
