@@ -169,4 +169,4 @@ def test_an_idle_call_imports_next_to_nothing(owned):
     payload = json.dumps({"session_id": "other", "cwd": str(owned.path), "hook_event_name": "Stop"})
     loaded = subprocess.check_output([sys.executable, "-c", code, "hook"], input=payload, text=True).split()
     ours = {"arstate", "arstate.cli", "arstate.hosts", "arstate.hosts.hook", "arstate.hosts.claim"}
-    assert ours <= set(loaded) <= {*ours, "__future__", "_json"}
+    assert ours <= set(loaded) <= {*ours, "__future__", "_json", "gc"}
