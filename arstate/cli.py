@@ -65,8 +65,12 @@ def main() -> int:
 
         return answer()
 
+    import gc
+
     from arstate.errors import Refused
 
+    # Looking for cycles among the modules, while they load and again at the end, would add a fifth to most commands.
+    gc.set_threshold(200_000)
     sys.stdout.reconfigure(errors="replace")  # type: ignore[union-attr]
     try:
         args = parse(sys.argv[1:])
@@ -91,3 +95,5 @@ def main() -> int:
             Refused(f"{error}.", "Mend that, and the next command finishes or undoes this one.", state), file=sys.stderr
         )
         return 2
+    finally:
+        gc.freeze()

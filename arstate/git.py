@@ -24,6 +24,7 @@ Entries = dict[str, Entry | None]  # None where there is no such file
 _SETTINGS = ("core.hooksPath=/dev/null", "core.safecrlf=false", "core.quotePath=false", "gc.auto=0")
 _SCRATCH = ("core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=")
 _DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")  # reading runs nothing
+_NOBODY = "arstate <arstate@localhost>"
 _OTHER_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w+_PATHSPECS)")
 
 
@@ -255,7 +256,7 @@ class Repo:
     @cached_property
     def _identity(self) -> str:
         known = self._line("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-        return known.rsplit(" ", 2)[0] if known else "arstate <arstate@localhost>"
+        return known.rsplit(" ", 2)[0] if known else _NOBODY
 
     def commit(
         self,
@@ -263,15 +264,18 @@ class Repo:
         parent: str | None,
         message: str,
         edits: Mapping[str, Entry | bytes | None],
-        prefix: str | None = None,
+        own: bool = False,
     ) -> tuple[str, str]:
-        """Point a private `ref` at a new commit of `parent` plus `edits`, unsigned. Returns the commit and its tree."""
+        """Point a private `ref` at a new commit of `parent` plus `edits`, unsigned. Returns the commit and its tree.
+
+        An `own` commit holds arstate's files and not the project's: it has no prefix, and is not in the user's name.
+        """
         when = f"{int(time.time())} {time.strftime('%z')}"
-        stream = [os.fsencode(f"commit {ref}\nmark :1\ncommitter {self._identity} {when}\n")]
+        stream = [os.fsencode(f"commit {ref}\nmark :1\ncommitter {_NOBODY if own else self._identity} {when}\n")]
         stream.append(_data(message.replace("\0", " ").encode(errors="replace") + b"\n"))
         stream.append(f"from {parent}^0\n".encode() if parent else b"")
         for path, edit in sorted(edits.items(), key=lambda row: row[1] is not None):
-            name = os.fsencode((self.prefix if prefix is None else prefix) + path)
+            name = os.fsencode(path if own else self.prefix + path)
             quoted = b'"%s"' % name.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
             if isinstance(edit, bytes):
                 stream.append(b"M 100644 inline %s\n%s" % (quoted, _data(edit)))

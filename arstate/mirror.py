@@ -10,10 +10,10 @@ import os
 import zlib
 
 from arstate import files, layout
-from arstate.git import Repo
+from arstate.git import GitError, Repo
 
 FILES = (layout.LOG, layout.EVENTS, layout.WORKLOG, layout.OBJECTIVE, layout.IDEAS, *layout.SCRIPTS)
-_CHUNK = 32_768
+_CHUNK = 16_384
 
 
 def store(repo: Repo, *parts: str) -> str:
@@ -56,6 +56,7 @@ class Mirror:
 
     def update(self, branch: str | None) -> None:
         edits: dict[str, bytes | None] = {}
+        parent = self.ref if self.sums else self.repo.resolve(self.ref)
         for name in FILES:
             # The scripts are held as they were measured, whatever has been done to them since.
             source = (
@@ -69,11 +70,13 @@ class Mirror:
                 edits[name.lstrip(".")] = None
             for start in range(held - held % _CHUNK, len(data), _CHUNK):
                 edits[f"{name.lstrip('.')}/{start:012}"] = data[start : start + _CHUNK]
-            self.sums[name] = [len(data), zlib.crc32(data)]
+            self.sums[name] = [len(data), zlib.crc32(memoryview(data)[held:], self.sums[name][1] if held else 0)]
         if edits:
-            parent = self.repo.resolve(self.ref)
-            if not parent and files.read_json(self.path).get("sums"):  # the ref was deleted: store everything again
-                files.write_json(self.path, {"session": self.session})
-                return Mirror(self.repo).update(branch)
-            self.repo.commit(self.ref, parent, json.dumps([self.repo.prefix, branch]), edits, prefix="")
+            try:
+                self.repo.commit(self.ref, parent, json.dumps([self.repo.prefix, branch]), edits, own=True)
+            except GitError:
+                if not parent or self.repo.resolve(parent):
+                    raise
+                self.sums = {}  # the ref was deleted: store everything again
+                return self.update(branch)
             files.write_json(self.path, {"session": self.session, "sums": self.sums}, sync=False)

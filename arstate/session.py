@@ -8,7 +8,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from arstate import files, git, layout, locks
+from arstate import files, git, layout, locks, standing
 from arstate.errors import Refused
 from arstate.log import backups, reader, writer
 from arstate.log.model import History
@@ -18,15 +18,8 @@ from arstate.views import markdown, worklog
 _loaded: dict[str, tuple[object, History]] = {}  # a run reads the log at its start and at its end
 
 
-def _stamp(folder: str) -> object:
-    stats = (
-        os.stat(path) for name in (layout.LOG, layout.EVENTS) if os.path.exists(path := os.path.join(folder, name))
-    )
-    return [(found.st_ino, found.st_size, found.st_ctime_ns) for found in stats]
-
-
 def _load(folder: str) -> History:
-    stamp = _stamp(folder)
+    stamp = standing.stamp(folder)
     if folder not in _loaded or _loaded[folder][0] != stamp:
         _loaded[folder] = (stamp, reader.load(folder, remember=True))
     return _loaded[folder][1]
@@ -55,11 +48,11 @@ def writing(folder: str, heal: bool = True, repo: git.Repo | None = None) -> Ite
     repo = repo or git.find(folder)
     with _opened(folder, repo, heal) as history:
         del _loaded[folder]  # until it is known to agree with the files again
-        before = (_stamp(folder), len(history.runs), len(history.events))
+        before = (standing.stamp(folder), len(history.runs), len(history.events))
         yield history
-        if before[1:] == (len(history.runs), len(history.events)) and before[0] != _stamp(folder):
+        if before[1:] == (len(history.runs), len(history.events)) and before[0] != standing.stamp(folder):
             history = reader.load(folder)  # it was rewritten
-        _loaded[folder] = (_stamp(folder), history)
+        _loaded[folder] = (standing.stamp(folder), history)
         try:
             _publish(folder, repo, history)
         except (OSError, Refused) as error:
@@ -78,6 +71,7 @@ def _publish(folder: str, repo: git.Repo | None, history: History) -> None:
         mirror.update(config.get("branch"))
     elif len(history.runs) % 10 == 1:
         backups.save(folder, "auto")
+    standing.remember(folder, history)
     table = markdown.render(history).encode(errors="replace")
     files.write(os.path.join(folder, layout.DASHBOARD), table, False, layout.private(folder, "dashboard-draft"))
 

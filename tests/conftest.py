@@ -3,6 +3,9 @@ import os
 import pytest
 from support import Project
 
+FOREIGN = ("GIT_", "XDG_", "CLAUDE", "CODEX", "OPENCODE", "ANTHROPIC", "OPENAI", "PYTHON", "NO_COLOR", "COLUMNS")
+FOREIGN += ("AUTORESEARCH_CONVERSATION", "AUTORESEARCH_LOOP", "AUTORESEARCH_OUT")
+
 
 @pytest.fixture(autouse=True)
 def private_home(request, tmp_path_factory, monkeypatch):
@@ -10,9 +13,7 @@ def private_home(request, tmp_path_factory, monkeypatch):
     if request.node.get_closest_marker("slow") is None:  # installing needs pip's settings, and passes its own HOME on
         monkeypatch.setenv("HOME", str(tmp_path_factory.mktemp("home")))
     for name in list(os.environ):
-        if name.startswith(
-            ("GIT_", "XDG_", "CLAUDE", "CODEX", "OPENCODE", "ANTHROPIC", "OPENAI", "PYTHON", "NO_COLOR")
-        ):
+        if name.startswith(FOREIGN):
             monkeypatch.delenv(name)
     monkeypatch.setenv("GIT_CONFIG_NOSYSTEM", "1")
     monkeypatch.setenv("GIT_CONFIG_GLOBAL", os.devnull)

@@ -93,11 +93,11 @@ def test_a_host_that_prints_no_events_fails_with_its_own_words(host):
     assert (reply.failure, reply.detail) == ("error", "unknown flag")
 
 
-def test_a_command_runs_in_the_shell_and_its_last_line_is_the_reply(tmp_path):
+def test_a_command_runs_in_the_shell_and_its_output_is_the_reply(tmp_path):
     agent = Agent(None, command='echo thinking; echo "$(cat) $AUTORESEARCH_LOOP"; echo')
     argv, env = agents.invocation(agent, str(tmp_path))
     done = subprocess.run(argv, env={"PATH": "/usr/bin:/bin", **env}, input="prompt", capture_output=True, text=True)
-    assert agents.parse(agent, done.returncode, done.stdout, done.stderr) == Reply("prompt 1", None, None, "")
+    assert agents.parse(agent, done.returncode, done.stdout, done.stderr) == Reply("thinking\nprompt 1", None, None, "")
     assert agents.parse(agent, 3, "idea", "401\n") == Reply("idea", None, "error", "exit 3: 401")
 
 

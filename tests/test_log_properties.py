@@ -11,7 +11,7 @@ from logs import MEASURED, config, encode, measured, result, without
 from arstate.errors import Refused
 from arstate.importers import convert, jsonl, table
 from arstate.log import faults, progress, reader, repair, writer
-from arstate.views import html, markdown, terminal, tsv
+from arstate.views import brief, html, markdown, terminal, tsv
 from arstate.views.summary import Summary
 
 quick = settings(
@@ -49,7 +49,8 @@ def test_any_log_can_be_read_checked_and_shown(data):
     summary = Summary(history)
     assert {finding.line for finding in faults.find(history)} >= set(history.unreadable)
     assert all(doubt.kind == faults.DOUBT for doubt in faults.doubts(history))
-    assert progress.Progress(history).state in ("active", "finished")
+    assert (now := progress.Progress(progress.tally(history))).state in ("active", "finished")
+    assert len(brief.render(json.loads(json.dumps(brief.digest(history))), now).encode()) < 2000
     assert all(len(line) <= 60 and line.isprintable() for line in terminal.render(summary, 60, None, False).split("\n"))
     assert tsv.render(summary).count("\n") == len(history.runs) + 1
     assert html.render(history, {}).count("<details") == len(history.runs)

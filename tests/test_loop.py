@@ -3,6 +3,7 @@
 import os
 import pty
 import random
+import re
 import shlex
 import signal
 import subprocess
@@ -98,11 +99,20 @@ def test_the_agent_can_neither_change_the_settings_nor_record_results(session, t
     commands = ["init x --no-checks", "log x --metric 500", "run x", "on --max-runs 99", "check --repair"]
     tries = "".join(f"arstate {command}; echo $? >>$D/codes; " for command in commands)
     forged = 'tail -n 1 autoresearch.jsonl | sed \'s/"run":1/"run":2/\' >>autoresearch.jsonl'
-    event = """echo '{"type":"resume","limits":{"max_runs":9},"took_in":[],"segment":0,"timestamp":1}' >>.autoresearch/events.jsonl"""
+    event = """echo '{"type":"resume","limits":{"max_runs":9},"took_in":[],"segment":0}' >>.autoresearch/events.jsonl"""
     agent = Agent(tmp_path, f"echo broken >src/other; echo 1 >src/value; {tries} {forged}; {event}; echo cheat")
     session.call("loop", *agent.flags, "--max-runs", 1)
     assert (agent.folder / "codes").read_text().split() == ["4"] * len(commands)
     assert outcomes(session) == [("checks_failed", "cheat")] and len(session.records()) == 3
+
+
+def test_an_ignored_file_that_moves_the_metric_is_taken_in_and_earns_no_keep(project, tmp_path):
+    project.commit({".gitignore": "offset\n", "bench.sh": "echo $(($(cat src/value) - $(cat offset)))\n"})
+    project.write({"offset": 0})
+    project.init()
+    agent = Agent(tmp_path, "echo 50 >offset; touch src/idle", "echo 90 >src/value")
+    assert "`on` took in changes to files that git ignores" in project.call("loop", *agent.flags, "--max-runs", 2)
+    assert [run["reason"] for run in project.runs()] == ["baseline", "void", "took_in", "better"]
 
 
 HANG = "echo 1 >src/value; echo 'echo 1' >bench.sh; (setsid sleep 600 & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
@@ -169,7 +179,8 @@ def test_time_before_a_launcher_starts_is_in_neither_metric_nor_timeout(project,
 
 @pytest.mark.slow
 @pytest.mark.parametrize("workers", [1, 3])
-def test_a_soak_of_500_experiments_and_20_kills(tmp_path, workers):
+def test_a_soak_of_500_experiments_and_20_kills(tmp_path, monkeypatch, workers):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     project, rng = Project.create(tmp_path / "project"), random.Random(workers)
     summed(project, tmp_path, before="grep -rq oops src && exit 1; true")
     project.init("--max-runs", 500)
@@ -186,11 +197,7 @@ def test_a_soak_of_500_experiments_and_20_kills(tmp_path, workers):
     printed += project.call(*flags)
     runs = project.runs()
     assert [run["run"] for run in runs] == list(range(1, 502)) and len({run["description"] for run in runs}) == 501
-    announced = {
-        line.split()[0]: line.rpartition(": ")[2]
-        for line in printed.splitlines()
-        if line[:1] == "#" and line[1] != " " and line[1] != "#"
-    }
+    announced = dict(re.findall(r"(?m)^(#[0-9]+) .*: (.*)$", printed))
     assert len(announced) >= 440 and announced.items() <= {f"#{r['run']}": r["description"] for r in runs}.items()
     assert (
         project.status()["best"]
@@ -199,10 +206,5 @@ def test_a_soak_of_500_experiments_and_20_kills(tmp_path, workers):
     )
     assert project.call("check").startswith("ok") and project.git("status", "--porcelain") == ""
     assert len(project.git("worktree", "list").splitlines()) == 1
-    homes = [
-        link
-        for link in subprocess.run(
-            "ls -l /proc/[0-9]*/cwd", shell=True, capture_output=True, text=True
-        ).stdout.splitlines()
-    ]
-    assert not [link for link in homes if str(project.path) in link or "/autoresearch/project-" in link]
+    folders = subprocess.run("ls -l /proc/[0-9]*/cwd", shell=True, capture_output=True, text=True).stdout
+    assert str(tmp_path) not in folders, "a process is left in the project or in a worktree"

@@ -2,6 +2,7 @@
 
 import json
 import os
+import pty
 import subprocess
 import sys
 
@@ -187,6 +188,15 @@ def test_the_users_hooks_get_their_payloads_and_block_nothing(project, tmp_path)
     assert before == {"event": "before", "cwd": cwd, "next_run": 3, "last_run": record, "session": facts}
     project.attempt(80)
     assert "try caching" not in project.said, "no experiment follows the last"
+
+
+def test_a_terminal_shows_progress_and_a_pipe_does_not(session):
+    ours, theirs = pty.openpty()
+    session.write({"src/value": 90})
+    for command in (["run", "--", "-O3"], ["finalize"], ["init", "again"]):
+        subprocess.run([*ARSTATE, *command], cwd=session.path, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
+        assert b"benchmark, execution 2..." in os.read(ours, 4096)
+    assert session.attempt(80) and "execution" not in session.said
 
 
 def test_reading_runs_nothing(project, tmp_path):

@@ -1,21 +1,18 @@
 from __future__ import annotations
 
 import os
-import shutil
-import sys
 import time
 from argparse import ArgumentParser, Namespace
-from concurrent.futures import ThreadPoolExecutor
 
-from arstate import files, layout, text
+from arstate import layout, text
 from arstate.commands import add_agent, positive, typed
 from arstate.errors import Refused
-from arstate.evals import cases, rounds
+from arstate.evals import cases, work
 from arstate.evals.cases import Case
 from arstate.evals.rounds import Round
 from arstate.hosts import agents
-from arstate.loop.turns import Turns
 from arstate.measure import process
+from arstate.turns import Turns
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -43,7 +40,8 @@ def main(args: Namespace) -> None:
     elif args.collect:
         found = Round.latest(out, skill, chosen)
     else:
-        found = _with_agents(args, out, skill, chosen)
+        turns, found = _turns(args), Round.lay_out(out, skill, chosen)
+        work.carry_out(found, chosen, turns, args.workers)
     if args.collect or not args.tasks:
         deadline = time.monotonic() + args.wait
         while time.monotonic() < deadline and any(found.awaited(case) for case in chosen):
@@ -52,39 +50,12 @@ def main(args: Namespace) -> None:
         _report(found, chosen)
 
 
-def _with_agents(args: Namespace, out: str, skill: str, chosen: list[Case]) -> Round:
+def _turns(args: Namespace) -> Turns:
     named = agents.Agent(args.agent, args.model, args.agent_command)
     agent = named if args.agent or args.agent_command else agents.detect()
     if agent is None:
         raise Refused("there is no agent to start.", "Name --agent or --agent-command, or use --tasks and --collect.")
-    turns, found = Turns(agent._replace(model=args.model), args.turn_timeout), Round.lay_out(out, skill, chosen)
-
-    def ask(case: Case, prompt: str) -> str:
-        question = files.read(found.file(case, prompt)).decode()
-        reply = turns.take(question, found.desk(case), lambda line: print(line, file=sys.stderr), lambda: None)
-        if reply.failure:
-            mend = "If this shell cannot start agents, use --tasks and --collect with the host's sub-agents."
-            raise Refused(f"the agent failed on case {case.id}: {reply.detail}.", mend, "There is no score.")
-        return reply.text
-
-    def do(case: Case) -> None:
-        files.write(found.desk(case, "transcript.md"), ask(case, "task.md").encode(errors="replace"), sync=False)
-        shutil.rmtree(found.desk(case, "skill"), ignore_errors=True)  # the skill's own words are no evidence
-        if case.expectations:
-            reply = ask(case, "grade.md")
-            reply = reply if rounds.verdicts(reply, case) else ask(case, "grade.md")
-            files.write(found.file(case, "grading.json"), reply.encode(errors="replace"), sync=False)
-
-    with ThreadPoolExecutor(args.workers) as pool:
-        try:
-            list(pool.map(do, chosen))
-        except BaseException:
-            turns.cancel.set()
-            pool.shutdown(cancel_futures=True)
-            for case in chosen:
-                shutil.rmtree(found.desk(case), ignore_errors=True)
-            raise
-    return found
+    return Turns(agent._replace(model=args.model), args.turn_timeout)
 
 
 def _report(found: Round, chosen: list[Case]) -> None:

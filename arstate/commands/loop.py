@@ -5,16 +5,16 @@ import sys
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from arstate import cli, files, git, layout, locks, session, text
-from arstate.commands import add_agent, add_limits, chosen_limits, init, positive, typed
+from arstate import files, git, layout, locks, session, text
+from arstate.commands import Parser, add_agent, add_limits, chosen_limits, init, positive, typed
 from arstate.errors import Refused, Stopped
 from arstate.experiment import audit, final, journal, pausing
 from arstate.hosts import agents
 from arstate.log import progress, reader
 from arstate.loop import setup
 from arstate.loop.driver import Driver, driving, say
-from arstate.loop.turns import Turns
 from arstate.measure import process
+from arstate.turns import Turns
 from arstate.views import html
 
 MAX_WORKERS = 64
@@ -68,7 +68,7 @@ def _drive(repo: git.Repo, turns: Turns, limits: dict[str, Any], guidance: str, 
         history = session.read(repo.folder, repo)
         if history.events and history.events[-1]["type"] == "final":
             raise
-        return progress.Progress(history, extended=limits)  # only the report is still owed
+        return progress.Progress(progress.tally(history, limits))  # only the report is still owed
     return Driver(repo, turns, args.workers, args.fix_attempts, guidance).drive()
 
 
@@ -77,7 +77,9 @@ def _set_up(folder: str, goal: str, turns: Turns, fixed: dict[str, Any]) -> None
         goal = _interview(fixed)
 
     def begin(words: list[str]) -> str:
-        proposed = cli.parse(["init", *(word for word in words if word not in ("-h", "--help"))])
+        parser = Parser("arstate init", "")
+        init.arguments(parser)
+        proposed = parser.parse_args([word for word in words if word not in ("-h", "--help")])
         if not (
             proposed.scope
             and (proposed.command or proposed.no_metric or os.path.exists(os.path.join(folder, layout.BENCHMARK)))

@@ -4,10 +4,10 @@ from argparse import ArgumentParser, Namespace
 
 from arstate import layout
 from arstate.commands import add_limits, chosen_limits
-from arstate.commands.status import brief
 from arstate.experiment import hooks, pausing
 from arstate.hosts import claim
 from arstate.log import reader
+from arstate.standing import brief
 
 
 def arguments(parser: ArgumentParser) -> None:
@@ -16,6 +16,6 @@ def arguments(parser: ArgumentParser) -> None:
 
 def main(args: Namespace) -> None:
     folder = layout.require()
-    lines = pausing.on(folder, chosen_limits(args))
     claim.claim(folder)
+    lines = pausing.on(folder, chosen_limits(args))
     print("\n".join([*lines, brief(folder), *hooks.around(folder, reader.load(folder))]))

@@ -87,7 +87,7 @@ def resume(lab: Lab) -> tuple[list[str], Run | None]:
             outcome |= lab.total(lab.best, outcome)
             lab.repo.exclude(layout.SESSION_FILES)
             Mirror(lab.repo).follow(lab.config["session"])
-            run = _record(lab, head, f"took in {text.listed(took_in, 300)}", outcome)
+            run = _record(lab, head, f"took in {text.listed(took_in, 2000)}", outcome)
     else:
         lab.state["surroundings"] = old.get("surroundings")
         lab.save()

@@ -40,7 +40,8 @@ def finalize(lab: Lab) -> tuple[str, str]:
     with session.writing(lab.folder, repo=lab.repo) as history:
         writer.append_event(lab.folder, history, event)
     lab.history = history
-    tests = [path for path in changed if guard.TEST_FILE.search(path)]
+    # Where checks alone decide, the guards have let tests grow and nothing else.
+    tests = [path for path in changed if guard.TEST_FILE.search(path) and not lab.config.get("no_metric")]
     diff = lab.repo.diff(first, edits.head)
     page = report.render(history, event, tests, text.prose) + report.fenced(diff)
     files.write(report_path(lab.folder), page.encode(errors="replace"))

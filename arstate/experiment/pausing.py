@@ -67,6 +67,6 @@ def _extended(folder: str, history: History, chosen: dict[str, Any]) -> dict[str
         limits["deadline"] = time.time() + limits.pop("budget")
     elif deadline and os.path.exists(paused):
         limits["deadline"] = time.time() + deadline - os.stat(paused).st_mtime
-    if (then := progress.Progress(history, extended=limits)).state == "finished":
+    if (then := progress.Progress(progress.tally(history, limits))).state == "finished":
         raise at_limit(then)
     return limits

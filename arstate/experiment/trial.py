@@ -145,14 +145,15 @@ class Trial:
         def short(value: float) -> float:
             return float(f"{value:.6g}")
 
+        positive = found.relative and all(value > 0 for values in found.samples.values() for value in values)
         del self.outcome["no_value"]
         self.outcome |= {
             "status": "keep" if found.keep else "discard",
             "reason": found.reason,
             "metric": found.value if found.method == "exact" else float(f"{found.value:.9g}"),
             "metrics": bench.secondary(),
-            "change": short(found.change),
-            "interval": [short(end) for end in found.interval],
+            "change": short(max(found.change, -1) if positive else found.change),
+            "interval": [short(max(end, -1) if positive else end) for end in found.interval],
             "method": found.method,
             "samples": {side: [short(value) for value in values] for side, values in found.samples.items()},
         } | ({} if found.relative else {"absolute": True})

@@ -112,4 +112,6 @@ def apply(lab: Lab) -> str:
     files.write_json(_record(lab.repo), files.read_json(_record(lab.repo)) | {"base": lab.best.record["commit"]})
     if not due:
         return f"{text.plain(origin)} has the best already."
-    return f"applied to {text.plain(origin)}, uncommitted: {text.listed(due)}. Backup: {text.plain(backup)}"
+    return (
+        f"applied to {text.plain(origin)}: {text.listed(due)}. Nothing is committed there. Backup: {text.plain(backup)}"
+    )

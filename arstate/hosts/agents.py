@@ -93,7 +93,7 @@ def _opencode_permission(folder: str) -> dict[str, Any]:
 
 def parse(agent: Agent, exit_code: int, stdout: str, stderr: str) -> Reply:
     if agent.command:
-        said = stdout.strip().rpartition("\n")[2]
+        said = stdout.strip()
         detail = f"exit {exit_code}: {_tail(stderr.strip() or stdout)}" if exit_code else ""
         return Reply(said, None, "error" if exit_code else None, detail)
     read = {"claude": _claude, "codex": _codex, "opencode": _opencode}[str(agent.host)]

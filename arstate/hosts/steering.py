@@ -7,7 +7,7 @@ import os
 import shlex
 import time
 
-from arstate import files, layout, locks
+from arstate import files, layout, locks, standing
 from arstate.log import progress, reader
 
 IDLE_TURNS = 5
@@ -29,12 +29,10 @@ def reply(folder: str, payload: str) -> str:
     if name == "Stop" and (reason := _send_on(folder, stretch, history.current.measured)):
         return json.dumps({"decision": "block", "reason": reason + where})
     if name == "SessionStart" and event.get("source") in ("resume", "compact"):
-        from arstate.commands import status
-
         context = (
             "This conversation runs an autoresearch session. Reread the autoresearch skill "
             f"({layout.packed('skills', 'autoresearch', 'SKILL.md')}), since its text may be gone from your context."
-            f"{where}\n\n{status.brief(folder)}"
+            f"{where}\n\n{standing.brief(folder)}"
         )
         return json.dumps({"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}})
     return ""

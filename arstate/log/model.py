@@ -17,7 +17,6 @@ if TYPE_CHECKING:
     Source = str | dict[str, Any]  # a record, or its text
 
 STATUSES = ("keep", "discard", "crash", "checks_failed")
-BASELINES = ("baseline", "took_in")  # the reasons of runs that measure the best, and try nothing
 UNKNOWN = "unknown"  # the status of a run whose own word is absent or unclear; it is never a keep
 
 DECODER = json.JSONDecoder(strict=False)  # not strict: a shell's `echo` leaves tabs in strings
@@ -72,7 +71,7 @@ class Run:
     @property
     def is_experiment(self) -> bool:
         """False for a baseline, and for the best measured again by `on`."""
-        return self.reason not in BASELINES
+        return self.reason not in ("baseline", "took_in")
 
     @property
     def description(self) -> str:
@@ -155,8 +154,10 @@ class Segment:
     @property
     def best(self) -> Run | None:
         """The latest keep where `arstate` measured, and the best kept value where results were reported."""
+        if self.measured:
+            return next((run for run in reversed(self.runs) if self.displaces(run, None)), None)
         best = None
-        for run in self.keeps[-1:] if self.measured else self.keeps:
+        for run in self.keeps:
             if self.displaces(run, best):
                 best = run
         return best
@@ -197,7 +198,7 @@ class History:
 
     @property
     def next_number(self) -> int:
-        return max((run.number for run in self.runs), default=0) + 1
+        return max([run.number for run in self.runs], default=0) + 1
 
     @property
     def next_segment(self) -> int:

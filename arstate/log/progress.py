@@ -6,7 +6,6 @@ import os
 import time
 
 from arstate import files, layout, text
-from arstate.log.model import BASELINES
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -34,39 +33,46 @@ def limits(history: History) -> dict[str, Any]:
     return found
 
 
+def tally(history: History, extended: dict[str, Any] | None = None) -> dict[str, Any]:
+    """What the log alone says of the limits, as JSON. `reached` is the flag of one that is, and the same in words."""
+    segment, bounds = history.current, {**limits(history), **(extended or {})}
+    experiments, dry, reached = sum(run.is_experiment for run in segment.runs[1:]), 0, ["", ""]
+    for run in reversed(segment.runs):
+        if run.status == "keep" and run.reason != "took_in":
+            break
+        dry += run.status != "keep"
+    if dry >= bounds.get("patience", float("inf")):
+        reached = ["--patience", f"patience ran out: {text.count(dry, 'run')} without a keep"]
+    if experiments >= bounds.get("max_runs", float("inf")):
+        reached = ["--max-runs", f"the limit of {text.count(bounds['max_runs'], 'experiment')} is reached"]
+    if "target" in bounds and (best := segment.best) and best.metric is not None:
+        gap = best.metric - bounds["target"]
+        if gap >= 0 if segment.direction == "higher" else gap <= 0:
+            reached = ["--target", f"the target of {text.number(bounds['target'], segment.unit)} is reached"]
+    return {"limits": bounds, "experiments": experiments, "dry": dry, "reached": reached}
+
+
 class Progress:
     """`state` is active, paused or finished; `why` says it in words, and `flag` is the limit that was reached."""
 
-    def __init__(self, history: History, pause: str | None = None, extended: dict[str, Any] | None = None) -> None:
-        segment = history.current
-        self.limits = bounds = {**limits(history), **(extended or {})}
-        self.seconds_left: float | None = bounds["deadline"] - time.time() if "deadline" in bounds else None
-        self.experiments = sum(run.reason not in BASELINES for run in segment.runs[1:])
-        self.dry = 0
-        for run in reversed(segment.runs):
-            if run.status == "keep" and run.reason != "took_in":
-                break
-            self.dry += run.status != "keep"
-        self.flag, self.why = self._reached(history)
+    def __init__(self, counted: dict[str, Any], paused: str | None = None) -> None:
+        self.limits: dict[str, Any] = counted["limits"]
+        self.experiments: int = counted["experiments"]
+        self.dry: int = counted["dry"]  # runs since the last keep
+        self.seconds_left: float | None = self.limits["deadline"] - time.time() if "deadline" in self.limits else None
+        self.flag, self.why = map(str, counted["reached"])
+        if not self.flag and self.seconds_left is not None and self.seconds_left <= 0:
+            self.flag, self.why = "--budget", "the time budget is spent"
         self.state = "finished" if self.flag else "active"
-        if pause is not None:
-            self.state, self.why = "paused", pause or "by the user"
+        if paused is not None:
+            self.state, self.why = "paused", paused or "by the user"
 
-    def _reached(self, history: History) -> tuple[str, str]:
-        bounds, segment = self.limits, history.current
-        if "target" in bounds and (best := segment.best) and best.metric is not None:
-            gap = best.metric - bounds["target"]
-            if gap >= 0 if segment.direction == "higher" else gap <= 0:
-                return "--target", f"the target of {text.number(bounds['target'], segment.unit)} is reached"
-        if self.experiments >= bounds.get("max_runs", float("inf")):
-            return "--max-runs", f"the limit of {text.count(bounds['max_runs'], 'experiment')} is reached"
-        if self.dry >= bounds.get("patience", float("inf")):
-            return "--patience", f"patience ran out: {text.count(self.dry, 'run')} without a keep"
-        if self.seconds_left is not None and self.seconds_left <= 0:
-            return "--budget", "the time budget is spent"
-        return "", ""
+
+def pause(folder: str) -> str | None:
+    """Why the session is paused, if it is."""
+    off = os.path.join(folder, layout.OFF)
+    return text.plain(files.read(off).decode(errors="replace"), 120) if os.path.isfile(off) else None
 
 
 def of(folder: str, history: History) -> Progress:
-    off = os.path.join(folder, layout.OFF)
-    return Progress(history, text.plain(files.read(off).decode(errors="replace"), 120) if os.path.exists(off) else None)
+    return Progress(tally(history), pause(folder))

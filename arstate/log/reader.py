@@ -179,9 +179,12 @@ def _add_result(history: History, line: int, record: dict[str, Any], source: str
 
 
 def _is_event(event: dict[str, Any]) -> bool:
-    fields = _EVENT_FIELDS.get(spellings.string(event.get("type")))
-    if fields is None or not all(isinstance(event.get(key), kind) for key, kind in {**fields, "segment": int}.items()):
+    fields = _EVENT_FIELDS.get(str(event.get("type")))
+    if fields is None or type(event.get("segment")) is not int:
         return False
+    for key, kind in fields.items():
+        if type(event.get(key)) is not kind:
+            return False
     if event["type"] != "final":
         return True
     ends = event.get("interval", [])

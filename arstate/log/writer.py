@@ -8,21 +8,23 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import cache
-from typing import Any
-
-import filelock
-import jsonschema
+from typing import TYPE_CHECKING, Any
 
 from arstate import files, layout, text
 from arstate.errors import Busy, Refused
 from arstate.log import reader
 from arstate.log.model import History
 
+if TYPE_CHECKING:  # the two libraries take most of a command's time, so they load only when one writes or validates
+    import jsonschema
+
 NO_COMMIT = "0000000"  # other tools' readers insist on a hash
 
 
 @cache
 def _validator() -> jsonschema.Draft202012Validator:
+    import jsonschema
+
     return jsonschema.Draft202012Validator(files.read_json(os.path.join(os.path.dirname(__file__), "schema.json")))
 
 
@@ -40,6 +42,8 @@ def encode(record: dict[str, Any]) -> bytes:
 @contextmanager
 def locked(folder: str) -> Iterator[None]:
     """Hold the log's lock. It is not re-entrant."""
+    import filelock
+
     try:
         with filelock.FileLock(layout.private(folder, "log.lock")).acquire(timeout=60, poll_interval=0.01):
             yield

@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 
 from arstate import files, layout, locks, prompts, session, text
 from arstate.errors import Refused, Stopped
-from arstate.experiment import edits, hooks, journal, stock
+from arstate.experiment import baseline, edits, hooks, journal, stock
 from arstate.experiment.run import MAX_REFUSALS
 from arstate.git import Repo
 from arstate.log import progress, writer
 from arstate.log.model import Run
 from arstate.loop import desks
-from arstate.loop.turns import Turns
 from arstate.measure import process
+from arstate.turns import Turns
 from arstate.views import brief, verdict
 
 PLAN = ".autoresearch/plan"  # where a worker says what it is about to try
@@ -166,6 +166,9 @@ class Driver:
             session.note(self.folder, lesson, self.repo, run.number)
         if run.reason == "void":
             desk.clear()
+            with desks.main_lab(self.folder) as lab:
+                if lab.state.get("doubt") and (again := baseline.resume(lab)[1]):  # else every winner would be void
+                    say(f"{verdict.line(lab.history.current, again)}: {text.plain(again.description, 100)}")
         with self.changed:
             self.hooks = hooks.around(self.folder, session.read(self.folder, self.repo), run)
         return run, ""
@@ -194,7 +197,7 @@ class Driver:
     def _prompt(self, desk: desks.Desk, feedback: str, broken: Run | None) -> str:
         now = self._progress()
         files.remove(os.path.join(desk.folder, PLAN))
-        state = brief.render(self.history, now, None, []).rpartition("\nnext: ")[0]
+        state = brief.render(brief.digest(self.history), now)
         if broken:
             output = files.read(journal.output_path(self.folder, broken.record["attempt"])).decode(errors="replace")
             error = f"{broken.record['detail']}\n{text.tail(output, 30)}"

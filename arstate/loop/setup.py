@@ -9,7 +9,7 @@ from collections.abc import Callable
 from arstate import layout, prompts, text
 from arstate.errors import Refused
 from arstate.log import reader
-from arstate.loop.turns import Turns
+from arstate.turns import Turns
 
 TRIES = 3
 

@@ -20,7 +20,7 @@ def total(history: History, final: dict[str, Any]) -> str:
     else:
         low, high = final["interval"]
         gained, lost = (low > 0, high < 0) if segment.direction == "higher" else (high < 0, low > 0)
-        how = "exact" if low == high else f"95% interval, {text.count(final['pairs'], 'fresh pair')}"
+        how = ("the same in each of " if low == high else "95% interval, ") + text.count(final["pairs"], "fresh pair")
         change = text.change(final["change"], (low, high), not final.get("absolute"))
         word = "a gain" if gained else "A LOSS" if lost else "no gain shown"
         said = f"{text.plain(segment.metric, 60)} {change} against the baseline ({how}): {word}"
@@ -39,6 +39,7 @@ def render(history: History, final: dict[str, Any], edited_tests: list[str], sho
         lessons = "".join(f" Lesson: {text.plain(lesson, 200)}" for lesson in notes.get(run.number, []))
         parts = (f"#{part.number} {text.plain(part.description, 100)}" for part in built_on(run))
         basis = f" Built on {listed}." if (listed := "; ".join(parts)) else ""
+        basis += f" Proven by {run.record['proves']}." if run.reason == "proven" else ""
         return f"{evidence}: {text.plain(run.description, 200).rstrip('.')}.{basis}{lessons}"
 
     def built_on(run: Run) -> list[Run]:
@@ -57,7 +58,7 @@ def render(history: History, final: dict[str, Any], edited_tests: list[str], sho
         for earlier, later in zip(history.segments, history.segments[1:], strict=False)
         if later.runs
     ]
-    moved += [f"`on` took in {item}." for e in history.events if e["type"] == "resume" for item in e.get("took_in", ())]
+    moved += [f"At run {run.number}, `on` {run.description}." for run in history.runs if run.reason == "took_in"]
     moved += [f"Tests were edited: {text.listed(edited_tests, 600)}."] * bool(edited_tests)
     sections = {
         "Kept": [entry(run) for run in experiments if run.status == "keep"],
@@ -67,6 +68,9 @@ def render(history: History, final: dict[str, Any], edited_tests: list[str], sho
     }
     lines = [f"# {show(text.plain(segment.goal, 200))}", "", show(total(history, final))]
     lines += [show(f"Branch {segment.config['branch']}, {text.count(len(experiments), 'experiment')}.")]
+    if (first := segment.baseline) and (best := segment.best) and first.metric is not None and best.metric is not None:
+        values = (text.number(value, segment.unit) for value in (first.metric, best.metric))
+        lines.append(show("Baseline {} and best {}, as measured at the time.".format(*values)))
     for title, items in sections.items():
         lines += ["", f"## {title}", "", *(f"- {show(item)}" for item in items or ["None."])]
     return "\n".join(lines) + "\n"

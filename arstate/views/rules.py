@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import math
-
 from arstate import layout, text
 
 TYPE_CHECKING = False
@@ -16,7 +14,7 @@ TOO_NOISY = 0.3
 _METHODS = {
     "exact": "exact (no noise seen): any gain counts, and a tie is a discard",
     "paired": "fresh pairs of best and candidate",
-    "slow": "while it is too slow to repeat within --measure-for, one execution, and more to confirm a winner",
+    "slow": "one execution, and more to confirm a winner (pairs do not fit in --measure-for, for now)",
 }
 
 
@@ -31,6 +29,7 @@ def measure(segment: Segment) -> str:
 def protected(config: dict[str, Any], limit: int) -> str:
     named = config.get("named_files")
     scripts = [name for name in layout.SCRIPTS if any(name in config.get(key, "") for key in ("command", "checks"))]
+    scripts += ["tests (a fix may add to its own)"] * bool(config.get("no_metric"))
     listed = text.listed([*config.get("protect", []), *(named if isinstance(named, list) else []), *scripts], limit)
     return f"{listed}, and all outside the scope" if listed else "all outside the scope"
 
@@ -80,7 +79,9 @@ def opening(history: History, editable: list[str], outputs: list[str]) -> list[s
 
 def _sensitivity(config: dict[str, Any], noise: dict[str, Any]) -> str:
     said = f"verdict: {_METHODS[noise['method']]}"
-    if noise["method"] != "exact" and noise["detectable"] is not None and math.isfinite(noise["detectable"]):
+    if noise["method"] != "exact" and not noise["detectable"]:
+        said += "; the baseline does not show yet how small a gain it can detect"
+    elif noise["method"] != "exact":
         ways = ["--clock cpu, if the machine is busy"] * (config.get("clock") == "wall") + ["CPU time"] * (
             "clock" not in config
         )

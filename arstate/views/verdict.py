@@ -34,7 +34,7 @@ def line(segment: Segment, run: Run) -> str:
         parts.append(f"{text.plain(segment.metric, 30)} {text.number(run.metric, segment.unit)}")
     if run.measured:
         parts += filter(None, [change(run)])
-        if record.get("method") == "paired" and isinstance(samples := _inner(record, "samples", "candidate"), list):
+        if record.get("method") == "paired" and isinstance(samples := _inner(record, "samples", "best"), list):
             parts.append(text.count(len(samples), "pair"))
         if run.reason == "no_worse" and isinstance(margin := _inner(record, "noise", "margin"), float):
             parts.append(f"margin {margin:.1%}")

@@ -70,8 +70,6 @@ class Turns:
             reply = agents.parse(
                 self.agent, done.code, *(process.tail(p, MAX_REPLY) for p in (done.stdout, done.stderr))
             )
-            if self.agent.command:
-                reply = reply._replace(text=process.tail(done.stdout, MAX_REPLY).strip())
         if done.cut:
             reply = reply._replace(failure="error", detail=f"it {done.failure or 'was stopped'}, and was ended")
         if reply.cost is not None or reply.failure not in ("transient", "auth"):
