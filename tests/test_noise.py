@@ -1,5 +1,6 @@
 """Noisy metrics through the real command line. The rates of error are guarded in test_verdict.py."""
 
+import re
 import shlex
 import shutil
 import sys
@@ -45,6 +46,9 @@ def test_a_real_gain_is_kept_after_a_lucky_baseline(project, tmp_path):
     record = project.attempt(80)
     assert record["status"] == "keep" and record["metric"] > project.runs()[0]["metric"]
     assert "best -" in project.said, "the total goes by the pairs, not by the lucky value"
+    page = project.call("dashboard", "--format", "html")
+    baseline, keep = map(float, re.findall(r'<circle cx="[^"]*" cy="([0-9.]+)%"', page))
+    assert "drift removed" in page and keep > baseline, "the gain stands lower on the chart"
 
 
 def test_noise_seen_later_ends_the_exact_mode(project, tmp_path):

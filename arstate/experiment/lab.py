@@ -69,9 +69,9 @@ class Lab:
         )
 
     def total(self, rival: Run, outcome: Outcome) -> Outcome:
-        """The `total` of a noisy keep, where ratios mean something."""
+        """The `total` of a noisy result, where ratios mean something."""
         values = (self.history.current.runs[0].metric or 0, rival.metric or 0, outcome["metric"])
-        if outcome["status"] != "keep" or outcome["method"] == "exact" or "absolute" in outcome or min(values) <= 0:
+        if outcome.get("method") not in ("paired", "slow") or "absolute" in outcome or min(values) <= 0:
             return {}
         before = values[1] / values[0] if rival.total is None else 1 + rival.total
         return {"total": float(f"{before * (1 + outcome.get('change', values[2] / values[1] - 1)) - 1:.6g}")}

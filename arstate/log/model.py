@@ -101,7 +101,7 @@ class Run:
 
     @property
     def total(self) -> float | None:
-        """For a keep on a noisy metric: its change against the baseline, going by the keeps that lead to it."""
+        """On a noisy metric: the change against the baseline, as the product of the changes that lead to it."""
         return spellings.number(self.record.get("total")) if self.measured else None
 
     @property

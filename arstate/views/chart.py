@@ -11,8 +11,9 @@ from arstate.views.summary import Part, value_range, widened
 class Axis:
     """Values as heights from 0 to 1. It is logarithmic where they span more than a factor of 30."""
 
-    def __init__(self, low: float, high: float) -> None:
+    def __init__(self, low: float, high: float, steady: bool = False) -> None:
         self.log = low > 0 and high > 30 * low
+        self.remark = ", drift removed" * steady + ", log scale" * self.log
         low, high = self._scaled(low), self._scaled(high)
         self._low, self._high = low - (high - low) / 14, high + (high - low) / 14
 
@@ -49,7 +50,7 @@ def _short(value: float) -> str:
 
 def main_axis(part: Part) -> Axis | None:
     """The axis of the primary metric; none if no run has a value."""
-    return Axis(*value_range(part)) if any(row.run.metric is not None for row in part.rows) else None
+    return Axis(*value_range(part), part.steady) if any(row.run.metric is not None for row in part.rows) else None
 
 
 def secondary(part: Part, most: int = 12) -> Iterable[tuple[str, Axis, list[tuple[int, float]]]]:

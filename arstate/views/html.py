@@ -39,8 +39,8 @@ def page(summary: Summary, diffs: dict[int, str]) -> Iterator[str]:
         yield f'<p class="banner" role="alert">{_text(summary.banner)}</p>\n'
     for part in [summary.latest, *(part for part in reversed(summary.parts) if part is not summary.latest)]:
         yield from _heading(part, summary)
-        if axis := chart.main_axis(part):
-            yield from _chart(part, axis)
+        if axis := chart.main_axis(charted := part.charted()):
+            yield from _chart(charted, axis)
         yield from _secondary(part)
         if part.rows:
             yield '<div class="card list"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n'
@@ -100,11 +100,7 @@ def _chart(part: Part, axis: chart.Axis) -> Iterator[str]:
         f'<span class="key {status}">{word}</span>' for status, word in OUTCOMES.items() if status in present
     )
     legend += '<span class="key line">best so far</span>' * bool(part.best)
-    title = (
-        part.name
-        + ("" if part.name.endswith(part.segment.unit) else f" ({part.segment.unit})")
-        + ", log scale" * axis.log
-    )
+    title = part.name + ("" if part.name.endswith(part.segment.unit) else f" ({part.segment.unit})") + axis.remark
     yield f'<figure class="card chart"><figcaption><h2>{_text(title)}</h2><p>{legend}</p></figcaption>'
     yield from frame.open(part.name, 6)
     for position, label in chart.run_ticks(part, 8):
@@ -116,11 +112,11 @@ def _chart(part: Part, axis: chart.Axis) -> Iterator[str]:
         yield f"<title>#{run.number} {_text(f'{part.value(run.metric, True)} {run.description[:80]}')}</title>"
         if (run.status == "keep" or not crowded) and (span := row.span):
             yield f'<line x1="{x}%" x2="{x}%" y1="{frame.y(span[0])}%" y2="{frame.y(span[1])}%"/>'
-        if run.metric is None:
+        if row.value is None:
             yield f'<text x="{x}%" y="100%">×</text></a>'
         else:
-            beyond = ' class="beyond"' * (axis.height(run.metric) in (0, 1))
-            yield f'<circle cx="{x}%" cy="{frame.y(run.metric)}%" r="{2 if crowded else 4.5}"{beyond}/></a>'
+            beyond = ' class="beyond"' * (axis.height(row.value) in (0, 1))
+            yield f'<circle cx="{x}%" cy="{frame.y(row.value)}%" r="{2 if crowded else 4.5}"{beyond}/></a>'
     yield "</svg></figure>\n"
 
 

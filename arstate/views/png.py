@@ -21,16 +21,17 @@ _LABELLED = 4  # the largest gains are named
 
 
 def render(summary: Summary) -> bytes:
-    part, out = summary.latest, io.BytesIO()
+    part, out = summary.latest.charted(), io.BytesIO()
     # A `$` in a description is a dollar, and a character that the font lacks is a box rather than a warning.
     with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 10}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure((10, 5.4), dpi=160, facecolor="white")
         figures = [
-            f"{label} {figure}" + (f" ({said})" if label == "Best" else "") for label, figure, said in part.facts
+            f"{label} {figure}" + f" ({said})" * (label == part.facts[-1][0] != "Runs")
+            for label, figure, said in part.facts
         ]
         figure.text(0.03, 0.93, text.plain(part.title, 80), size=15, weight="bold", color=_INK)
-        figure.text(0.03, 0.88, text.plain("  ·  ".join([part.measure, *figures[:3]]), 140), color=_SOFT)
+        figure.text(0.03, 0.88, text.plain("  ·  ".join([part.measure, *figures]), 140), color=_SOFT)
         figure.text(0.03, 0.015, text.plain(summary.banner, 150), size=8, color=_COLOURS["checks_failed"])
         axes = figure.add_axes((0.09, 0.13, 0.88, 0.66))
         if axis := chart.main_axis(part):
@@ -49,7 +50,7 @@ def _frame(axes: Axes, part: Part, axis: chart.Axis) -> None:
     for side, ticks in ((axes.xaxis, chart.run_ticks(part, 10)), (axes.yaxis, axis.ticks(7))):
         side.set_ticks([place for place, _ in ticks], labels=[label for _, label in ticks])
     axes.set_xlabel("run", color=_SOFT)
-    axes.set_ylabel(text.plain(part.segment.unit or part.name, 40) + ", log scale" * axis.log, color=_SOFT)
+    axes.set_ylabel(text.plain(part.segment.unit or part.name, 40) + axis.remark, color=_SOFT)
     axes.tick_params(length=0, pad=7, colors=_SOFT)
     axes.grid(axis="y", color=_RULE)
     axes.spines[:].set_visible(False)
@@ -63,7 +64,7 @@ def _marks(axes: Axes, part: Part, axis: chart.Axis) -> None:
         for position, row in rows if status == "keep" or len(part.rows) < 300 else ():
             if span := row.span:
                 axes.plot([position] * 2, [axis.height(end) for end in span], color=colour, alpha=0.45)
-        places = [(n, -1 if row.run.metric is None else axis.height(row.run.metric)) for n, row in rows]
+        places = [(n, -1 if row.value is None else axis.height(row.value)) for n, row in rows]
         for marker in "ox^v":  # a run with no value is a cross, and one beyond the axis an arrow
             if points := [(x, max(y, 0)) for x, y in places if {-1.0: "x", 0.0: "v", 1.0: "^"}.get(y, "o") == marker]:
                 xs, ys = zip(*points, strict=True)

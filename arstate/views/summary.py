@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections import Counter
 from collections.abc import Iterable
@@ -22,9 +23,10 @@ OUTCOMES = {
 
 
 class Row(NamedTuple):
-    """A run, with the best value before and after it."""
+    """A run, with its value and the best value before and after it."""
 
     run: Run
+    value: float | None
     before: float | None
     best: float | None
 
@@ -46,10 +48,10 @@ class Row(NamedTuple):
     def span(self) -> list[float]:
         """The interval in the metric's own unit, around the run's value; or nothing."""
         run, amount = self.run, self.amount
-        if run.metric is None or amount is None:
+        if self.value is None or amount is None:
             return []
         scale = abs(self.before or 0) if amount[1] else 1
-        return [run.metric + (end - amount[0]) * scale for end in run.interval]
+        return [self.value + (end - amount[0]) * scale for end in run.interval]
 
     @property
     def why(self) -> str:
@@ -64,15 +66,8 @@ class Part:
 
     def __init__(self, segment: Segment, history: History) -> None:
         self.segment, self.title = segment, segment.goal or "autoresearch"
-        self.rows: list[Row] = []
-        best: Run | None = None
-        value: float | None = None
-        for run in segment.runs:
-            before = value
-            if segment.displaces(run, best):
-                best, value = run, run.metric
-            self.rows.append(Row(run, before, value))
-        self.best, self.baseline = best, segment.baseline
+        self.rows, self.steady = self._rows([run.metric for run in segment.runs]), False
+        self.best, self.baseline = segment.best, segment.baseline
         self.name = segment.metric or "metric"
         self.measure = f"{self.name}, " + (
             f"{segment.direction} is better" if segment.direction else "direction unknown"
@@ -83,6 +78,24 @@ class Part:
         counts = Counter(run.status for run in segment.runs)
         outcomes = ", ".join(f"{counts[status]} {word}" for status, word in OUTCOMES.items() if counts[status])
         self.facts = [("Runs", str(len(segment.runs)), outcomes), *self._figures(), *self._final(history)]
+
+    def _rows(self, values: list[float | None]) -> list[Row]:
+        rows, best = [], None
+        level: float | None = None
+        for run, value in zip(self.segment.runs, values, strict=True):
+            before = level
+            if run.status == "keep" and self.segment.displaces(run, best):
+                best, level = run, value
+            rows.append(Row(run, value, before, level))
+        return rows
+
+    def charted(self) -> Part:
+        """With noisy runs placed by their measured changes. Raw values drift with the load, and belie the verdicts."""
+        part, start = copy.copy(self), (self.baseline and self.baseline.metric) or 0
+        totals = [(run.metric, run.total if run.metric is not None else None) for run in self.segment.runs]
+        part.rows = self._rows([raw if total is None else start * (1 + total) for raw, total in totals])
+        part.steady = any(total is not None for _, total in totals)
+        return part
 
     def _set_digits(self) -> None:
         """Four digits, or as many more as tell the latest keeps apart; and no more decimals than the values have."""
@@ -175,9 +188,9 @@ def trend(part: Part, width: int) -> str:
 
 def value_range(part: Part) -> tuple[float, float]:
     """What a chart spans: all keeps, and the other values short of outliers, which would flatten the rest."""
-    values = sorted(row.run.metric for row in part.rows if row.run.metric is not None)
+    values = sorted(row.value for row in part.rows if row.value is not None)
     lower, upper = values[len(values) // 4], values[-1 - len(values) // 4]
-    core = [lower, upper, *(run.metric for run in part.segment.keeps if run.metric is not None)]
+    core = [lower, upper, *(row.value for row in part.rows if row.value is not None and row.value == row.best)]
     reach = 2 * (max(core) - min(core)) or math.inf
     low, high = min(core) - reach, max(core) + reach
     return widened([value for value in values if low <= value <= high])
