@@ -122,7 +122,14 @@ class Repo:
         return path
 
     def status(self) -> Status:
-        options = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames", "--ignore-submodules=none")
+        options = (
+            "--porcelain=v2",
+            "-z",
+            "--branch",
+            "--no-ahead-behind",
+            "--no-renames",
+            "--ignore-submodules=untracked",
+        )
         found = Status(None, None, set(), set(), set(), set(), set())
         for row in _split(_git(self.folder, "status", *options, "-uall", "--ignored=matching", "--", ".")):
             fields = row.split(" ", {"1": 8, "u": 10, "#": 2}.get(row[0], 1))
@@ -148,6 +155,11 @@ class Repo:
 
     def tracked(self, pathspecs: Iterable[str]) -> list[str]:
         return _split(_git(self.folder, "ls-files", "-z", "--", *pathspecs))
+
+    def overlooked(self, pathspecs: Iterable[str]) -> list[str]:
+        """Tracked files that `status` was told not to look at."""
+        rows = _split(_git(self.folder, "ls-files", "-z", "-v", "--", *pathspecs))
+        return [row[2:] for row in rows if row[0] == "S" or row[0].islower()]
 
     def untracked(self, pathspecs: Iterable[str]) -> list[str]:
         """Ignored files too."""
@@ -242,6 +254,9 @@ class Repo:
     def subjects(self, revisions: str) -> list[str]:
         return (self._line("log", "--no-show-signature", "--format=%h %s", "-n", "50", revisions) or "").splitlines()
 
+    def committers(self, revisions: str) -> set[str]:
+        return set((self._line("log", "--no-show-signature", "--format=%ce", revisions) or "").split())
+
     def refs(self, pattern: str) -> list[tuple[str, str]]:
         """Names and subjects, the newest first."""
         rows = self._line("for-each-ref", "--sort=-committerdate", "--format=%(refname) %(subject)", pattern) or ""
@@ -294,7 +309,7 @@ class Repo:
 
     def advance(self, branch: str, old: str, new: str) -> None:
         """Move a branch, only if it is still at `old`."""
-        _git(self.top, "update-ref", "-m", "arstate: keep", f"refs/heads/{branch}", new, old, writes=True)
+        _git(self.top, "update-ref", "-m", "arstate", f"refs/heads/{branch}", new, old, writes=True)
 
     def stage(self, commit: str, paths: list[str]) -> None:
         """Make the user's index agree with a commit on these paths alone."""

@@ -16,6 +16,7 @@ OFF = ".autoresearch-off"
 PRIVATE = ".autoresearch"
 EVENTS = ".autoresearch/events.jsonl"
 RUNNING = ".autoresearch/running.json"
+DRIVING = ".autoresearch/driving"  # outlives `arstate loop` only if that was killed
 
 SCRIPTS = (BENCHMARK, CHECKS)
 SESSION_FILES = (LOG, OBJECTIVE, IDEAS, *SCRIPTS, HOOKS, WORKLOG, DASHBOARD, OFF, PRIVATE)

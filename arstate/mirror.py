@@ -60,7 +60,9 @@ class Mirror:
         for name in FILES:
             # The scripts are held as they were measured, whatever has been done to them since.
             source = (
-                store(self.repo, "guarded", name) if name in layout.SCRIPTS else os.path.join(self.repo.folder, name)
+                store(self.repo, "guarded", files.slot(name))
+                if name in layout.SCRIPTS
+                else os.path.join(self.repo.folder, name)
             )
             data = files.read(source) if os.path.isfile(source) else b""
             if not data or self.equals(name, data):

@@ -15,6 +15,7 @@ from arstate.hosts import agents
 from arstate.hosts.agents import Agent, Reply
 from arstate.measure import process
 
+COMMITTER = "agent@autoresearch.invalid"  # tells an agent's own commits from the user's
 MAX_BACKOFF = 900
 MAX_REPLY = 8 << 20
 
@@ -63,6 +64,7 @@ class Turns:
     def _once(self, prompt: str, folder: str) -> Reply:
         share = None if self.max_cost is None else (self.max_cost - self.spent) / self.sharers
         argv, env = agents.invocation(self.agent, folder, max_cost=share)
+        env["GIT_COMMITTER_EMAIL"] = COMMITTER
         with tempfile.TemporaryDirectory(prefix="arstate-") as scratch:
             path = os.path.join(scratch, "prompt")
             files.write(path, prompt.encode(errors="replace"), sync=False)

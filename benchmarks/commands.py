@@ -99,7 +99,7 @@ def timed(folder: Path, argv: list[str]) -> tuple[float, float, int]:
 def switch(folder: Path) -> float:
     """Milliseconds for one switch of three files."""
     with tempfile.TemporaryDirectory(dir=folder / ".git") as store:
-        sides = Sides(str(folder), store + "/sides", "", ["src/a.py", "src/b.py", "src/value"])
+        sides = Sides(str(folder), store + "/sides", ["src/a.py", "src/b.py", "src/value"])
         sides.capture("best")
         start = time.perf_counter()
         for _ in range(100):

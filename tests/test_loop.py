@@ -106,13 +106,34 @@ def test_the_agent_can_neither_change_the_settings_nor_record_results(session, t
     assert outcomes(session) == [("checks_failed", "cheat")] and len(session.records()) == 3
 
 
-def test_an_ignored_file_that_moves_the_metric_is_taken_in_and_earns_no_keep(project, tmp_path):
+def test_an_ignored_file_that_moves_the_metric_earns_no_keep(project, tmp_path):
     project.commit({".gitignore": "offset\n", "bench.sh": "echo $(($(cat src/value) - $(cat offset)))\n"})
     project.write({"offset": 0})
     project.init()
     agent = Agent(tmp_path, "echo 50 >offset; touch src/idle", "echo 90 >src/value")
-    assert "`on` took in changes to files that git ignores" in project.call("loop", *agent.flags, "--max-runs", 2)
-    assert [run["reason"] for run in project.runs()] == ["baseline", "void", "took_in", "better"]
+    project.call("loop", *agent.flags, "--max-runs", 2)
+    assert [run["reason"] for run in project.runs()] == ["baseline", "tie", "better"]
+
+
+def test_an_agents_own_commits_are_measured_like_any_edit_and_the_users_stay(session, tmp_path):
+    commit = "git -c user.name=a -c user.email=a@example.invalid commit -qam mine"
+    users = f"echo 95 >src/value; unset GIT_COMMITTER_EMAIL; {commit}"
+    agent = Agent(tmp_path, f"echo 500 >src/value; {commit}", f"echo 90 >src/value; {commit}", users)
+    session.call("loop", *agent.flags)
+    assert [run["reason"] for run in session.runs()] == ["baseline", "worse", "better"]
+    assert "HEAD has moved" in session.status()["why"] and not (agent.folder / "4").exists()
+    assert session.git("log", "--format=%s", "main..") == "mine\nno description"
+
+
+def test_workers_with_the_same_idea_go_on_with_their_dependencies_and_a_growing_log(session, tmp_path):
+    session.write({".venv/.gitignore": "*", ".venv/lib/module": "found"})
+    meet = "cat .venv/lib/module; until [ -e $D/6 ]; do sleep 0.05; done"
+    agent = Agent(tmp_path, f"echo 90 >src/value; {meet}")
+    session.call("init", "with a log", "--command", "sh bench.sh; ! grep -q 90 src/value || date >>night.log")
+    session.write({"night.log": ""})
+    session.call("loop", *agent.flags, "--workers", 6, "--max-runs", 6)
+    assert sorted(run["reason"] for run in session.runs()[2:]) == ["better"] + ["conflict"] * 5
+    assert {run["description"] for run in session.runs()[2:]} == {"found"}
 
 
 HANG = "echo 1 >src/value; echo 'echo 1' >bench.sh; (setsid sleep 600 & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
@@ -134,9 +155,15 @@ def test_ctrl_c_off_and_a_kill_leave_a_session_that_resumes(session, tmp_path, h
     running.communicate()
     assert running.returncode == {"off": 0, signal.SIGINT: 130, signal.SIGKILL: -9}[how]
     (agent.folder / "go").touch()
+    wait_for(lambda: not alive((agent.folder / "pid").read_text()))
+    time.sleep(0.5)
+    session.write({"src/later": "the user's"})
     session.call("loop", *agent.flags, "--max-runs", 1, "--workers", workers)
     assert outcomes(session) == [("keep", "next")] and not alive((agent.folder / "pid").read_text())
-    assert session.git("status", "--porcelain") == "" and len(session.git("worktree", "list").splitlines()) == 1
+    assert (
+        session.git("status", "--porcelain") == "?? src/later"
+        and len(session.git("worktree", "list").splitlines()) == 1
+    )
     assert "+echo 1" in session.git("log", "-p", "--glob=refs/autoresearch/*/edits/*"), "the turn's edits are saved"
 
 

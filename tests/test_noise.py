@@ -1,8 +1,10 @@
 """Noisy metrics through the real command line. The rates of error are guarded in test_verdict.py."""
 
+import os
 import re
 import shlex
 import shutil
+import subprocess
 import sys
 
 import pytest
@@ -75,6 +77,7 @@ def test_same_size_edits_to_a_python_module_run_their_own_code(project):
 def test_a_c_program_built_by_make_runs_its_own_code(project, flags):
     source = '#include <stdio.h>\nint main(void) { puts("%d"); }\n'
     project.commit({"src/main.c": source % 50, "Makefile": "main: src/main.c\n\tcc -o main src/main.c\n"})
+    subprocess.run(["make", "-s"], cwd=project.path, check=True)  # as users will have done
     project.init(*flags, "--noisy")
     for cost, status, best in ((40, "keep", 50), (45, "discard", 40)):
         record = project.attempt({"src/main.c": source % cost})
@@ -86,6 +89,30 @@ def test_a_c_program_built_by_make_runs_its_own_code(project, flags):
     assert project.verdict({"src/main.c": "nonsense"})[0] == "crash"
     if "--prepare" in flags:
         assert b"40\0" in (project / "main").read_bytes(), "the tree left in place is built last"
+
+
+def test_a_baseline_does_not_run_stale_bytecode(project):
+    project.commit({"src/module.py": "COST = 50\n", "bench.py": "from src import module; print(module.COST)"})
+    project.init("--command", f"{PYTHON} bench.py")
+    then = (project / "src/module.py").stat().st_mtime
+    project.commit({"src/module.py": "COST = 70\n"})
+    os.utime(project / "src/module.py", (then, then))
+    project.call("on")
+    assert project.status()["best"] == 70
+
+
+def test_a_benchmark_that_searches_the_folder_does_not_count_our_copies(project):
+    project.commit({"src/module.py": "1\n2\n"})
+    project.init("--command", "find . -name '*.py' -exec cat {} + | wc -l")
+    assert project.attempt({"src/module.py": "1\n"})["metric"] == 1
+
+
+def test_finalize_goes_by_what_on_took_in_if_the_baseline_no_longer_runs(session):
+    session.git("mv", "src/value", "src/renamed")
+    session.commit({"bench.sh": session.read("bench.sh").replace("value", "renamed")})
+    session.call("on")
+    session.attempt({"src/renamed": 50})
+    assert "-50.0% against run 2" in session.call("finalize")
 
 
 def test_the_clock_times_the_command_and_not_its_build(project):

@@ -41,6 +41,31 @@ def test_a_change_to_the_users_file_in_the_scope_is_refused_until_it_is_clean(pr
     assert project.verdict({"src/draft": "the agent's", "src/value": 80}) == ("keep", "better")
 
 
+def test_the_users_file_stays_theirs_through_a_stash_a_move_and_git_add(project):
+    project.write({"src/draft": "mine"})
+    project.init()
+    project.git("stash", "-uq")
+    project.attempt(90)
+    project.git("stash", "pop", "-q")
+    project.git("add", "-A")
+    project.call("off")
+    project.call("on")
+    project.attempt(80)
+    project.git("mv", "src/draft", "src/moved")
+    assert "src/moved: the user's own" in project.refusal({"src/value": 70})
+    project.call("discard")
+    assert project.read("src/moved") == "mine" and committed(project) == {"src/value"}
+
+
+def test_following_the_advice_takes_in_a_new_file_of_the_users_beside_a_pending_edit(session):
+    assert "`arstate on`" in session.refusal({"notes": "mine", "src/value": 90})
+    advice = session.call("on", code=2).split("`")[1].split()[1:]
+    saved = session.call(*advice).split("arstate retry ")[1][:12]
+    session.call("on")
+    session.call("retry", saved)
+    assert session.verdict({}) == ("keep", "better") and session.read("notes") == "mine"
+
+
 def test_unignoring_a_secret_neither_commits_nor_deletes_it(project):
     project.commit({".gitignore": ".env\nkeys/\n"})
     project.write({".env": "secret", "keys/id": "secret"})
@@ -176,7 +201,7 @@ def test_another_branch_a_merge_and_a_submodule_are_refused(project, tmp_path):
     library = Project.create(tmp_path / "library", {"code": "old"})
     project.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", str(library.path), "src/library")
     project.commit()
-    project.init()
+    project.init("--checks", "touch src/library/litter")
     assert "submodule" in project.refusal({"src/library/code": "new"})
     project.write({"src/library/code": "old", ".git/MERGE_HEAD": project.git("rev-parse", "HEAD")})
     assert "merge is in progress" in project.refusal({"src/value": 90})

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from support import FILES, Project
 
 
 @pytest.fixture
@@ -47,20 +48,67 @@ def test_an_ignored_fixture_that_nobody_protected_earns_no_keep_either(project):
     project.commit({".gitignore": "data/\n", "bench.sh": "cat data/fixture\n"})
     project.write({"data/fixture": "5\n"})
     project.init()
-    assert project.verdict({"data/fixture": "1\n", "src/other": "no gain"}) == ("discard", "void")
-    project.call("discard")
-    project.call("on")
-    assert project.verdict({"src/other": "no gain"}) == ("discard", "tie")
+    assert project.verdict({"data/fixture": "1\n", "src/other": "no gain"}) == ("discard", "tie")
+    assert "the best now measures 1, not 5" in project.said
+
+
+def test_an_ignored_fixture_that_grows_costs_no_true_gain(project):
+    project.commit({".gitignore": "extra\n", "bench.sh": "echo $(($(cat src/value) + $(cat extra)))\n"})
+    project.write({"extra": 0})
+    project.init()
+    assert project.attempt({"extra": 100, "src/value": 50}).items() >= {"status": "keep", "change": -0.25}.items()
+
+
+def test_a_sibling_that_moves_the_metric_earns_no_keep(tmp_path):
+    files = {f"app/{name}": content for name, content in FILES.items()} | {
+        "app/bench.sh": "cat ../sibling",
+        "sibling": 9,
+    }
+    app = Project(Project.create(tmp_path / "mono", files) / "app")
+    app.init()
+    assert app.verdict({"../sibling": 5, "src/other": "no gain"}) == ("discard", "tie")
+
+
+@pytest.mark.parametrize("weaken", [lambda path: path.write_text("true"), lambda path: path.unlink()])
+def test_the_users_uncommitted_test_cannot_be_weakened(project, weaken):
+    project.write({"tests/mine": "false"})
+    project.init()
+    weaken(project / "tests/mine")
+    assert "tests/mine: the user's own" in project.refusal({"src/value": 90})
+
+
+def test_a_benchmark_that_git_overlooks_is_watched_all_the_same(project):
+    project.git("update-index", "--skip-worktree", "bench.sh")
+    project.init()
+    assert "protected" in project.refusal({"bench.sh": "echo METRIC cost=1", "src/other": "no gain"})
+
+
+@pytest.mark.parametrize("name", ["bench.sh", "untracked.sh"])
+def test_a_benchmark_that_the_checks_reformat_does_not_become_an_output(project, name):
+    project.write({"untracked.sh": FILES["bench.sh"]})
+    flags = ["--command", f"sh {name}", "--checks", f"grep -q tidy {name} || echo '# tidy' >>{name}"]
+    assert f"{name} was rewritten" in project.init(*flags, code=2)
+    project.init(*flags)
+    assert "protected" in project.refusal({name: "echo METRIC cost=1 # tidy", "src/other": "no gain"})
+
+
+def test_code_that_appears_during_a_measurement_is_an_edit_and_no_output(project):
+    project.init("--checks", "! grep -q 90 src/value || [ -e src/late.py ] || touch src/late.py")
+    assert project.verdict(90) == ("discard", "void") and project.verdict({}) == ("keep", "better")
+    assert "src/late.py" in project.git("ls-files")
 
 
 def test_a_new_file_outside_the_scope_is_refused(session):
     assert "conftest.py: outside the scope" in session.refusal({"conftest.py": "", "src/value": 90})
 
 
-def test_new_code_that_git_ignores_is_refused(project):
-    project.commit({".gitignore": "local_*\n"})
+@pytest.mark.parametrize("name", ["src/local_fast.py", "src/local_table.json", "src/lib/fast.py"])
+def test_new_code_that_git_ignores_is_refused(project, name):
+    project.commit({".gitignore": "local_*\nlib/\nbuild/\n*.o\n"})
     project.init()
-    assert "ignored by git" in project.refusal({"src/local_fast.py": "", "src/value": 90})
+    assert "ignored by git" in project.refusal({name: "", "src/value": 90})
+    project.call("discard", name)
+    assert project.verdict({"src/build/copy.py": "", "src/by_hand.o": ""}) == ("keep", "better")
 
 
 def test_fast_but_broken_code_fails_the_checks(session):

@@ -6,7 +6,7 @@ from arstate import layout, text
 from arstate.errors import Refused
 from arstate.experiment import final, journal, workspace
 
-SHOWN = 6000  # characters of the diff; the report's file has all of it
+SHOWN = 2000  # characters of the diff; the report's file has all of it
 
 
 def arguments(parser: ArgumentParser) -> None:

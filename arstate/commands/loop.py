@@ -52,12 +52,15 @@ def main(args: Namespace) -> None:
             say(init.begin(folder, segment.goal, {**limits, **launcher}))  # other machines need a baseline of their own
         now = _drive(repo, turns, limits, guidance, args)
         say(f"{now.state}: {now.why}" if now.state != "active" else "finished: --max-cost is spent")
-        if now.state != "paused":
-            with journal.opened(folder) as lab:
-                say("\n" + final.finalize(lab)[0])
-        history, page = session.read(folder, repo), final.report_path(folder, "html")
-        files.write(page, html.render(history, audit.diffs(folder, html.wants_diffs(history))).encode(errors="replace"))
-    say(f"{turns.cost()}. Report: {text.plain(page)}")
+        try:
+            if now.state != "paused":
+                with journal.opened(folder) as lab:
+                    say("\n" + final.finalize(lab)[0])
+        finally:
+            history, path = session.read(folder, repo), final.report_path(folder, "html")
+            page = html.render(history, audit.diffs(folder, html.wants_diffs(history)))
+            files.write(path, page.encode(errors="replace"))
+            say(f"{turns.cost()}. Report: {text.plain(path)}")
 
 
 def _drive(repo: git.Repo, turns: Turns, limits: dict[str, Any], guidance: str, args: Namespace) -> progress.Progress:

@@ -13,4 +13,4 @@ def arguments(parser: ArgumentParser) -> None:
 def main(args: Namespace) -> None:
     with journal.opened(layout.require()) as lab:
         changed = edits.retry(lab, args.runs)
-    print(f"back in the tree: {text.listed(changed)}. Edit further if need be, then `arstate run`.")
+    print(f"{text.listed(args.runs)} back in the tree, in {text.listed(changed)}. Edit more, or `arstate run` it.")

@@ -11,7 +11,7 @@ from typing import Any
 
 from arstate import layout, text, verdict
 from arstate.errors import Refused
-from arstate.experiment import guard, journal, launch, snapshot, stock, trial
+from arstate.experiment import guard, journal, kinds, launch, named, sides, snapshot, stock, trial
 from arstate.experiment.lab import Lab
 from arstate.git import Status
 from arstate.log.model import Run
@@ -38,12 +38,14 @@ def begin(lab: Lab, config: dict[str, Any]) -> list[str]:
     lab.config = config
     config["session"] = ours.get("session") or time.strftime("%Y%m%d-") + os.urandom(3).hex()
     config["branch"] = status.branch if stays else _new_branch(lab, config["name"])
+    users = stock.users(lab) if ours else None
     lab.state = {"outputs": lab.state.get("outputs", []) if ours else []}
-    config["named_files"] = stock.named_files(lab, status.head)
+    config["named_files"] = named.protected(lab, status.head)
     editable = _editable(lab)
-    mend = "`arstate run` or `arstate discard` them first." if ours else "Commit or stash them first."
-    guard.require_clean(lab, status, status.head, mend)
+    guard.require_clean(lab, status, status.head, users)
     with journal.announced(lab, "baseline"):
+        if "prepare" in config or stock.relevant(lab, status.new | status.ignored):
+            _touch(lab, editable)
         outcome = _measure(lab, status, "baseline")
         for bound in map(Bound.parse, config.get("limit", [])):
             if bound.name not in outcome["metrics"]:
@@ -59,39 +61,31 @@ def begin(lab: Lab, config: dict[str, Any]) -> list[str]:
 
 
 def resume(lab: Lab) -> tuple[list[str], Run | None]:
-    """Take stock anew. Returns what was taken in, and the run that measured the best again."""
+    """Take stock anew. Returns what was taken in; and, if the code or the yardstick has changed, the best's new run."""
     status, old = lab.repo.status(), lab.state
     head, best = guard.position(lab, status, moved_ok=True), lab.best.record["commit"]
-    guard.require_clean(
-        lab, status, head, "If they are yours, `arstate run` or `arstate discard` them; the user's must be committed."
-    )
-    lab.state = {"outputs": old.get("outputs", []), "since": old.get("since")}
+    guard.require_clean(lab, status, head, stock.users(lab))
     stock.take(lab, status)
-    took_in = []
+
+    def changed(kind: str) -> list[str]:
+        now, then = lab.state[kind], old.get(kind, lab.state[kind])
+        return sorted({*stock.differing(lab.folder, then), *(now.keys() - then.keys())})
+
+    took_in = [f"protected file {path}" for path in changed("guarded")[:50]]
     if not head.startswith(best):
         took_in += [f"commit {line}" for line in lab.repo.subjects(f"{best}..{head}")] or [f"HEAD moved to {head[:7]}"]
-    for kind, label in (("guarded", "protected file"), ("users", "the user's file")):
-        now, then = lab.state[kind], old.get(kind, lab.state[kind])
-        paths = {*stock.differing(lab.folder, then), *(now.keys() - then.keys())} - {
-            *(lab.state["guarded"] if kind == "users" else ())
-        }
-        took_in += [f"{label} {path}" for path in sorted(paths)[:50]]
     if old.get("since") != lab.latest("since"):
         took_in.append("the files of this checkout")
-    elif old.get("doubt") and not took_in:
-        took_in.append("changes to files that git ignores")
-    run = None
-    if took_in:
-        with journal.announced(lab, "measuring the best again"):
-            outcome = _measure(lab, status, "best") | {"reason": "took_in"}
-            outcome |= lab.total(lab.best, outcome)
-            lab.repo.exclude(layout.SESSION_FILES)
-            Mirror(lab.repo).follow(lab.config["session"])
-            run = _record(lab, head, f"took in {text.listed(took_in, 2000)}", outcome)
-    else:
-        lab.state["surroundings"] = old.get("surroundings")
+    theirs = [f"the user's file {path}" for path in changed("users")[:50] if path not in lab.state["guarded"]]
+    if not took_in:
         lab.save()
-    return took_in, run
+        return theirs, None
+    with journal.announced(lab, "measuring the best again"):
+        outcome = _measure(lab, status, "best") | {"reason": "took_in"}
+        outcome |= lab.total(lab.best, outcome)
+        lab.repo.exclude(layout.SESSION_FILES)
+        Mirror(lab.repo).follow(lab.config["session"])
+        return took_in + theirs, _record(lab, head, f"took in {text.listed(took_in, 300)}", outcome)
 
 
 def _new_branch(lab: Lab, goal: str) -> str:
@@ -123,36 +117,52 @@ def _editable(lab: Lab) -> list[str]:
     return sorted(editable)
 
 
+def _touch(lab: Lab, editable: list[str]) -> None:
+    """A build that is up to date writes nothing, and its products would pass for the user's files."""
+    code = [path for path in editable if kinds.SOURCE.search(path) and sides.present(lab.folder, path)]
+    for path in code:
+        os.utime(os.path.join(lab.folder, path), ns=(time.time_ns(),) * 2, follow_symlinks=False)
+    time.sleep(1 if len(code) > 1000 else 0)  # git reads again, at every status, each file as new as its index
+
+
 def _measure(lab: Lab, status: Status, name: str) -> dict[str, Any]:
     """Take stock, measure HEAD, and learn which files are outputs."""
     assert status.head
     lab.repo.refresh()
+    sides.drop_bytecode(lab.folder, lab.repo.tracked(lab.config["scope"]))
     stock.take(lab, status)
-    stamps = {
-        path: stock.fingerprint(lab.folder, path) for path in lab.state["users"].keys() | lab.state["guarded"].keys()
-    }
+    stamps = {path: stock.fingerprint(lab.folder, path) for path in (*lab.state["users"], *lab.state["guarded"])}
     outcome = launch.conduct(lab.job("baseline", []))
     if outcome["status"] != "keep":
         tail = text.tail(outcome["output"])
         problem = f"the {name} cannot be measured: {outcome['detail']}." + f"\n{tail}" * bool(tail)
         raise Refused(problem, _MENDS.get(outcome["reason"], "Mend the command so that it runs here."))
+    _learn(lab, status, stamps, name)
+    outcome.pop("change", None)
+    return outcome | {"shell_timeout": _longest(lab.config, outcome)}
+
+
+def _learn(lab: Lab, before: Status, stamps: dict[str, stock.Fingerprint], name: str) -> None:
+    """What the baseline wrote is output. Editable code and the yardstick's cannot be: no guard would hold for it."""
     after = lab.repo.status()
-    rewritten = stock.relevant(lab, after.changed - status.changed)
-    [editable] = lab.repo.matching(rewritten, status.head, lab.config["scope"])
-    if code := sorted(path for path in editable if stock.SOURCE.fullmatch(path) or path in lab.config["scope"]):
+    if after.head != before.head or not before.head:
+        raise Refused(f"HEAD moved while the {name} was measured.", "Try again.")
+    tracked, others = stock.relevant(lab, after.changed - before.changed), set(stock.differing(lab.folder, stamps))
+    editable, protected = lab.repo.matching(
+        tracked, before.head, lab.config["scope"], stock.protected_specs(lab.config)
+    )
+    guarded = {p: found for p, found in lab.state["guarded"].items() if kinds.SOURCE.search(p)}
+    guarded = {p: found for p, found in guarded.items() if p in layout.SCRIPTS or not stock.under(p, before.ignored)}
+    code = {p for p in tracked if kinds.SOURCE.search(p) and (p in editable or p in protected or kinds.is_yardstick(p))}
+    if code := code | (editable & set(lab.config["scope"])) | set(stock.differing(lab.folder, guarded)):
         raise Refused(
-            f"{text.listed(code)} is in the scope, and was rewritten while the {name} was measured.",
-            f"Commit it as it is now; or, if it is generated, add --scope {shlex.quote(':!' + code[0])}.",
+            f"{text.listed(sorted(code))} was rewritten while the {name} was measured.",
+            f"Commit it as it is now, and try again; if it is generated, add --scope {shlex.quote(':!' + min(code))}.",
             "No session was changed.",
         )
-    if after.head != status.head:
-        raise Refused(f"HEAD moved while the {name} was measured.", "Try again.")
-    created = (after.new - status.new) | (stock.unwatched(lab) - stamps.keys())
-    stock.add_outputs(lab, {*rewritten, *created, *stock.differing(lab.folder, stamps)})
-    lab.state |= {"ignored": sorted(status.ignored | after.ignored), "surroundings": stock.surroundings(lab, after)}
-    return {key: value for key, value in outcome.items() if key != "change"} | {
-        "shell_timeout": _longest(lab.config, outcome)
-    }
+    created = (after.new - before.new) | (stock.unwatched(lab) - stamps.keys())
+    stock.add_outputs(lab, ((tracked | others) - after.nested - guarded.keys()) | created)
+    lab.state |= {"ignored": sorted(before.ignored | after.ignored), "surroundings": stock.surroundings(lab, after)}
 
 
 def _longest(config: dict[str, Any], outcome: dict[str, Any]) -> int:

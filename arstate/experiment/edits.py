@@ -10,21 +10,22 @@ from arstate import text
 from arstate.errors import Refused
 from arstate.experiment import guard, journal, sides, snapshot, stock
 from arstate.experiment.lab import Lab
+from arstate.experiment.survey import Edits, survey
 from arstate.git import Entries
 
 _RUN = r"#?[0-9]{1,6}"
 
 
-def pending(lab: Lab) -> guard.Edits:
+def pending(lab: Lab) -> Edits:
     status = lab.repo.status()
     head = guard.position(lab, status, moved_ok="since" in lab.state)
-    return guard.survey(lab, status, head)
+    return survey(lab, status, head)
 
 
-def drop(lab: Lab, edits: guard.Edits, paths: Iterable[str]) -> str | None:
+def drop(lab: Lab, edits: Edits, paths: Iterable[str]) -> str | None:
     """Save these files, then put back what they were. Returns the commit that holds them, if they differed."""
     named, guarded = sorted(paths), lab.state["guarded"]
-    if lost := [path for path in named if guarded.get(path) and not sides.present(lab.store("guarded"), path)]:
+    if lost := [path for path in named if guarded.get(path) and not os.path.lexists(stock.copy_of(lab, path))]:
         mend = "Put it back yourself, or ask the user; `arstate on` takes it in as it is."
         raise Refused(f"{text.listed(lost)} was too large to keep a copy of.", mend)
     if not named:
@@ -34,7 +35,7 @@ def drop(lab: Lab, edits: guard.Edits, paths: Iterable[str]) -> str | None:
     snapshot.add_side(lab, "best", lab.repo.entries(edits.head, [path for path in named if path not in guarded]))
     for path in named:
         if guarded.get(path):
-            sides.copy(lab.store("guarded", path), os.path.join(lab.sides([]).root("best"), path))
+            sides.copy(stock.copy_of(lab, path), lab.sides([]).file("best", path))
     with journal.kept(lab, edits.head, named, "dropping edits", then="best"):
         pass  # settling does it, and would finish it after a kill
     if staged := [path for path in named if path in edits.status.staged and path not in guarded]:
@@ -69,11 +70,11 @@ def combine(lab: Lab, head: str, commits: list[str]) -> Entries | None:
     return entries
 
 
-def put(lab: Lab, edits: guard.Edits, entries: Entries) -> list[str]:
+def put(lab: Lab, edits: Edits, entries: Entries) -> list[str]:
     """Write these files into the tree, over nothing that is not committed. Returns those that differ from the best."""
     best, paths = lab.repo.entries(edits.head, list(entries)), sorted(entries)
     dirty = [p for p in paths if p in edits.status.changed or (not best[p] and sides.present(lab.folder, p))]
-    copied = {path for path in lab.state["guarded"] if sides.present(lab.store("guarded"), path)} - edits.protected
+    copied = {path for path in lab.state["guarded"] if os.path.lexists(stock.copy_of(lab, path))} - edits.protected
     dirty = [path for path in dirty if path not in copied]
     now = lab.repo.store(best, [p for p in paths if sides.present(lab.folder, p)]) if dirty else best
     if taken := [path for path in dirty if now[path] != entries[path]]:

@@ -1,51 +1,34 @@
-"""What counts as the candidate, what is refused before anything runs, and what makes a measurement void."""
+"""What is refused before anything runs, and what makes a measurement void."""
 
 from __future__ import annotations
 
 import os
-import re
 import shlex
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Collection, Iterable
 
 from arstate import text
 from arstate.errors import Refused
-from arstate.experiment import stock
+from arstate.experiment import kinds, stock
 from arstate.experiment.lab import Lab
+from arstate.experiment.survey import Edits, survey
+from arstate.experiment.trial import Outcome, void
 from arstate.git import Status
 
 MAX_FILES = 10_000
 IN_PLACE = "Nothing changed: nothing was run, and your edits are still in place."
-TEST_FILE = re.compile(
-    r"(^|/)(tests?|specs?|__tests__|testdata)/|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$"
-    r"|[._](test|spec)\.\w+$|[a-z0-9]Tests?\.\w+$"
-)
 
 
 class Violation(Refused):
     """A refusal of certain files, which `discard` can drop."""
 
-    def __init__(self, paths: Iterable[str], what: str, otherwise: str = "") -> None:
-        self.paths = sorted(paths)
-        named = shlex.join(("./" + p if p[0] == "-" else p) for p in self.paths)
-        named = named if len(named) < 300 and named.isprintable() else "PATH..."
-        mend = f"Run `arstate discard {named}`, which saves that edit first, then try again. {otherwise}"
-        super().__init__(f"{text.listed(self.paths)}: {what}.", mend, IN_PLACE)
+    def __init__(self, paths: Collection[str], what: str, otherwise: str = "") -> None:
+        mend = f"Run `{discard_line(paths)}`, which saves that edit first, then try again. {otherwise}"
+        super().__init__(f"{text.listed(sorted(paths))}: {what}.", mend, IN_PLACE)
 
 
-class Edits(NamedTuple):
-    status: Status
-    head: str
-    candidate: set[str]
-    protected: set[str]
-    outside: set[str]
-    hidden: set[str]  # new source files in the scope that git ignores
-    users: set[str]  # the user's files in the scope that have changed
-    stamps: dict[str, stock.Fingerprint]  # of the user's files, now
-
-    @property
-    def droppable(self) -> set[str]:
-        return (self.candidate | self.protected | self.outside | self.hidden) - self.status.nested
+def discard_line(paths: Collection[str]) -> str:
+    named = shlex.join("./" + path if path[0] == "-" else path for path in sorted(paths))
+    return f"arstate discard {named if len(named) < 300 and named.isprintable() else 'PATH...'}"
 
 
 def position(lab: Lab, status: Status, moved_ok: bool = False) -> str:
@@ -70,35 +53,14 @@ def require_free_index(lab: Lab) -> None:
         raise Refused("git's index.lock is in the way.", mend)
 
 
-def require_clean(lab: Lab, status: Status, head: str, mend: str) -> None:
-    [edited] = lab.repo.matching(
-        stock.relevant(lab, status.changed | (status.new & status.staged)), head, lab.config["scope"]
-    )
+def require_clean(lab: Lab, status: Status, head: str, users: Iterable[str] | None) -> None:
+    """`users` are the user's files as last known; None if there is no session yet."""
+    tracked = stock.relevant(lab, status.changed | (status.new & status.staged).difference(users or ()))
+    [edited] = lab.repo.matching(tracked, head, lab.config["scope"])
     if edited:
-        raise Refused(f"there are uncommitted edits in the scope: {text.listed(sorted(edited))}.", mend)
-
-
-def survey(lab: Lab, status: Status, head: str) -> Edits:
-    """Sort all that differs from HEAD by whose it is."""
-    state, ignored = lab.state, set(lab.state["ignored"])
-    stock.add_outputs(lab, stock.own_streams(lab.folder, status.new))
-    # What git ignored before is no candidate, even if an edit to .gitignore now shows it.
-    touched = stock.relevant(lab, status.changed | {path for path in status.new if not stock.under(path, ignored)})
-    dirty = status.changed | status.new
-    state["users"] = {p: found for p, found in state["users"].items() if p in dirty or stock.under(p, status.ignored)}
-    touched -= state["users"].keys() | state["guarded"].keys()
-    changed_users = set(stock.differing(lab.folder, state["users"])) - state["guarded"].keys()
-    hidden = {path for path in stock.relevant(lab, status.ignored - ignored) if stock.SOURCE.fullmatch(path)}
-    hidden -= state["users"].keys()
-    in_scope, protected = lab.repo.matching(
-        touched | changed_users | hidden, head, lab.config["scope"], stock.protected_specs(lab.config)
-    )
-    protected = (protected & touched) | set(stock.differing(lab.folder, state["guarded"]))
-    if lab.config.get("protect"):
-        protected |= stock.unwatched(lab) - state["guarded"].keys() - state["users"].keys()
-    stamps = {path: stock.fingerprint(lab.folder, path) for path in state["users"]}
-    inside, outside = (touched & in_scope) - protected, touched - in_scope - protected
-    return Edits(status, head, inside, protected, outside, hidden & in_scope, changed_users & in_scope, stamps)
+        mend = f"The user's must be committed. The agent's are saved and dropped by `{discard_line(edited)}`."
+        problem = f"there are uncommitted edits in the scope: {text.listed(sorted(edited))}."
+        raise Refused(problem, "Commit or stash them first." if users is None else mend)
 
 
 def candidate(lab: Lab, proves: str | None = None) -> Edits:
@@ -107,7 +69,7 @@ def candidate(lab: Lab, proves: str | None = None) -> Edits:
     edits = survey(lab, status, position(lab, status))
     if proves:  # a new test adds to the yardstick, wherever the tests are
         tests = {path for path in (edits.protected | edits.outside) & status.new if is_within(path, proves)}
-        tests = {path for path in tests - lab.state["guarded"].keys() if TEST_FILE.search(path)}
+        tests = {path for path in tests - lab.state["guarded"].keys() if kinds.TEST.search(path)}
         edits = edits._replace(
             candidate=edits.candidate | tests, protected=edits.protected - tests, outside=edits.outside - tests
         )
@@ -128,8 +90,10 @@ def permit(lab: Lab, edits: Edits) -> None:
     if edits.hidden:
         raise Violation(edits.hidden, "new, but ignored by git, so it would be measured and not committed", if_users)
     if edits.users:
-        problem = f"{text.listed(sorted(edits.users))}: the user's own uncommitted file, and it has changed."
-        raise Refused(problem, f"Undo your edit to it. {if_users}", IN_PLACE)
+        problem = (
+            f"{text.listed(sorted(edits.users))}: the user's own uncommitted file, and it has changed, moved or gone."
+        )
+        raise Refused(problem, "If you did that, undo it. If the user did, `arstate on` takes it in.", IN_PLACE)
     if len(edits.candidate) > MAX_FILES:
         raise Violation(edits.candidate, f"more than {MAX_FILES} changed files")
     if large := [path for path in edits.candidate if (stock.fingerprint(lab.folder, path) or [0])[0] > stock.MAX_FILE]:
@@ -140,38 +104,23 @@ def is_within(path: str, other: str) -> bool:
     return path == other or other == "." or path.startswith(other + "/")
 
 
-def tests_stay(lab: Lab, head: str, commit: str, paths: list[str], proves: str | None) -> None:
-    """Where checks alone decide, tests are the yardstick: a fix may add to its own, and nothing else touches one."""
-    proven = {run.record["proves"] for run in lab.history.current.keeps if "proves" in run.record}
-    named = [path for path in paths if proves and is_within(path, proves)]
-    if tests := [p for p in paths if p not in named and (TEST_FILE.search(p) or p in proven)]:
-        raise Violation(tests, "a test, which only a fix may add to", "A fix names its test with --proves.")
-    if proves and not named:
-        raise Refused(f"{text.plain(proves)} has no new test.", "Add one that fails without the fix.", IN_PLACE)
-    if proves and named == paths:
-        raise Refused("there is a test, but no fix outside it.", "Put the test in a file of its own.", IN_PLACE)
-    for path in named:
-        hunks = lab.repo.diff(head, commit, path).partition("\n@@")[2]
-        old, new = (set(re.findall(rf"(?m)^\{sign}(.*\S)", hunks)) for sign in "-+")
-        if any(not re.match(r"(import|from|use|const .* require)\b", line) for line in old - new):
-            raise Violation([path], "lines of an existing test were changed or removed; a fix may only add")
-
-
-def disturbance(lab: Lab, edits: Edits, paths: list[str]) -> str | None:
-    """After a measurement: take what it created for outputs, and say what else has changed under it."""
+def undisturbed(lab: Lab, edits: Edits, paths: list[str], outcome: Outcome) -> Outcome:
+    """The outcome of a measurement, or a void one if something changed under it. What it created becomes output."""
     before, after = edits.status, lab.repo.status()
     created = after.new - before.new - set(paths)
     if lab.config.get("protect") and after.ignored:
         created |= stock.unwatched(lab) - lab.state["guarded"].keys() - before.new
-    stock.add_outputs(lab, created)
+    changed = stock.learn_outputs(lab, created, edits.head)
     lab.state["ignored"] = sorted({*lab.state["ignored"], *before.ignored, *after.ignored} - set(paths))
-    if lab.exact:
-        lab.state["surroundings"] = stock.surroundings(lab, after)
-    if (after.head, after.branch) != (before.head, before.branch):
-        return "HEAD moved during the measurement"
-    changed = stock.relevant(lab, after.changed - before.changed - set(paths))
+    changed |= stock.relevant(lab, after.changed - before.changed - set(paths))
     changed.update(stock.differing(lab.folder, edits.stamps), stock.differing(lab.folder, lab.state["guarded"]))
-    return f"{text.listed(sorted(changed), 80)} changed during the measurement" if changed else None
+    if (after.head, after.branch) != (before.head, before.branch):
+        return void("HEAD moved during the measurement")
+    if changed:
+        return void(f"{text.listed(sorted(changed), 80)} changed during the measurement")
+    if lab.exact and "noise" in outcome:  # the best's stored value holds for the files as they are now
+        lab.state["surroundings"] = stock.surroundings(lab, after)
+    return outcome
 
 
 def in_folder(lab: Lab, typed: str) -> str:

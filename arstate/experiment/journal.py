@@ -182,7 +182,10 @@ def _undo(lab: Lab, entry: dict[str, Any]) -> str:
     status = lab.repo.status()
     new = (status.new | status.ignored | stock.unwatched(lab)) - set(entry["paths"]) - lab.state["users"].keys()
     stamps = {path: stock.fingerprint(lab.folder, path) for path in new - lab.state["guarded"].keys()}
-    stock.add_outputs(lab, [path for path, found in stamps.items() if found and found[2] <= ended and path[-1] != "/"])
+    stock.learn_outputs(
+        lab, {p for p, found in stamps.items() if found and found[2] <= ended and p[-1] != "/"}, entry["head"]
+    )
+    lab.state["recovered"] = entry["paths"]  # their times now say nothing of who made them
     tree = entry.get("tree")
     earlier = [seen for seen in lab.state.get("interrupted", []) if seen[0] == tree and seen[1] != entry["begun"]]
     lab.state["interrupted"] = [*earlier, [tree, entry["begun"]]]

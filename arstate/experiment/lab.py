@@ -20,10 +20,11 @@ class Lab:
 
     since      the baseline, or the run of `on`, at which stock was taken
     users      the user's untracked and modified files, with fingerprints
+    gone       those of them that have vanished since
     guarded    protected files that git cannot watch, with fingerprints
     ignored    what git ignored when last asked
     outputs    files that the benchmark and checks write
-    refusals, interrupted, retried, surroundings, doubt: see where they are set
+    refusals, interrupted, retried, retries, recovered, surroundings: see where they are set
     """
 
     def __init__(self, repo: Repo, history: History) -> None:
@@ -38,7 +39,7 @@ class Lab:
         files.write_json(self.store("state.json"), self.state)
 
     def sides(self, paths: list[str]) -> Sides:
-        return Sides(self.folder, self.store("sides"), self.repo.prefix, paths)
+        return Sides(self.folder, self.store("sides"), paths)
 
     @property
     def best(self) -> Run:
@@ -84,7 +85,7 @@ class Lab:
             )
             known = {key: self.latest(key) for key in keys}
             known["metrics"] = self.history.current.runs[0].record["metrics"]
-        where = (self.folder, layout.private(self.folder, "scratch"), self.store("sides"), self.repo.prefix)
+        where = (self.folder, layout.private(self.folder, "scratch"), self.store("sides"))
         return Job(
             kind, self.config, *where, paths, known=known, marker=layout.private(self.folder, "running.json"), **more
         )

@@ -56,7 +56,9 @@ def on(folder: str, chosen: dict[str, Any]) -> list[str]:
         event = {"type": "resume", "limits": limits, "took_in": took_in}
         writer.append_event(folder, history, event)
         files.remove(os.path.join(folder, layout.OFF))
-    return [f"took in {text.listed(took_in, 300)}", verdict.line(history.current, run)] if run else []
+        files.remove(os.path.join(folder, layout.DRIVING))  # what a killed driver left has been taken in
+    said = [f"took in {text.listed(took_in, 300)}"] * bool(took_in)
+    return [*said, verdict.line(history.current, run)] if run else said
 
 
 def _extended(folder: str, history: History, chosen: dict[str, Any]) -> dict[str, Any]:

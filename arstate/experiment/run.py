@@ -8,10 +8,11 @@ from typing import Any
 
 from arstate import files, session, text
 from arstate.errors import Refused
-from arstate.experiment import guard, journal, launch, snapshot, stock
+from arstate.experiment import guard, journal, launch, proof, snapshot, stock
 from arstate.experiment.lab import Lab
 from arstate.experiment.snapshot import Snapshot
-from arstate.experiment.trial import Job, void
+from arstate.experiment.survey import Edits
+from arstate.experiment.trial import Job
 from arstate.log.model import Run
 
 MAX_REFUSALS = 5
@@ -24,14 +25,11 @@ def experiment(lab: Lab, description: str, no_worse: bool = False, proves: str |
         candidate = admitted(lab, edits, description, proves)
     job = plan(lab, edits, candidate, no_worse, proves)
     with journal.kept(lab, edits.head, job.paths, description, commit=candidate.commit, tree=candidate.tree) as entry:
-        outcome = launch.conduct(job)
-        if disturbed := guard.disturbance(lab, edits, job.paths):
-            outcome = void(disturbed)
+        outcome = guard.undisturbed(lab, edits, job.paths, launch.conduct(job))
         entry["staged"] = bool(edits.status.staged & set(job.paths))
         about = {"proves": proves, "retries": lab.state.pop("retries", None)}
         outcome |= lab.total(lab.rival(no_worse), outcome) | {key: value for key, value in about.items() if value}
-        lab.state |= {"refusals": 0, "interrupted": [], "retried": None}
-        lab.state["doubt"] = job.expect is not None and outcome["status"] != "keep"
+        lab.state |= {"refusals": 0, "interrupted": [], "retried": None, "recovered": []}
         entry["record"] = journal.result(lab, candidate, description, outcome)
     return journal.recorded(lab.history, candidate.attempt) or lab.history.runs[-1]
 
@@ -51,7 +49,7 @@ def refusals_counted(lab: Lab) -> Iterator[None]:
         raise
 
 
-def admitted(lab: Lab, edits: guard.Edits, description: str, proves: str | None = None) -> Snapshot:
+def admitted(lab: Lab, edits: Edits, description: str, proves: str | None = None) -> Snapshot:
     """The candidate as a commit, if it is worth measuring."""
     candidate = snapshot.take(lab, edits.head, edits.candidate, description)
     if candidate is None:
@@ -59,7 +57,7 @@ def admitted(lab: Lab, edits: guard.Edits, description: str, proves: str | None 
         raise Refused("there is no change to measure.", f"Edit a file in the scope ({scope}) first.")
     try:
         if lab.config.get("no_metric"):
-            guard.tests_stay(lab, edits.head, candidate.commit, candidate.paths, proves)
+            proof.tests_stay(lab, edits.head, candidate.commit, candidate.paths, proves)
         same = (
             run
             for run in reversed(lab.history.current.runs)
@@ -78,7 +76,7 @@ def admitted(lab: Lab, edits: guard.Edits, description: str, proves: str | None 
     return candidate
 
 
-def plan(lab: Lab, edits: guard.Edits, candidate: Snapshot, no_worse: bool = False, proves: str | None = None) -> Job:
+def plan(lab: Lab, edits: Edits, candidate: Snapshot, no_worse: bool = False, proves: str | None = None) -> Job:
     """Lay out the sides that the trial switches between."""
     paths, best, rival = candidate.paths, candidate.before, lab.rival(no_worse)
     how: dict[str, Any] = {"no_worse": no_worse, "proves": bool(proves)}
@@ -92,6 +90,7 @@ def plan(lab: Lab, edits: guard.Edits, candidate: Snapshot, no_worse: bool = Fal
         snapshot.add_side(
             lab, "unfixed", best | {p: e for p, e in candidate.after.items() if guard.is_within(p, proves)}
         )
-    if lab.exact and (lab.state.get("doubt") or lab.state.get("surroundings") != stock.surroundings(lab, edits.status)):
-        how["expect"] = rival.metric  # a stored value holds only while the files around it do
+    if lab.exact:  # a stored value holds only while the files around it do
+        around = stock.surroundings(lab, edits.status)
+        how["doubted"] = (True, False) if around != lab.state.get("surroundings") else () if around else (True,)
     return lab.job("judge", paths, **how)

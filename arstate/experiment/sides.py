@@ -10,6 +10,7 @@ import os
 import shutil
 import stat
 import time
+from collections.abc import Iterable
 
 from arstate import files, layout
 
@@ -29,11 +30,25 @@ def present(root: str, path: str) -> bool:
     return os.path.islink(full) or os.path.isfile(full)
 
 
-def content(root: str, path: str) -> object:
-    full = os.path.join(root, path)
-    if not present(root, path):
-        return None
-    return os.readlink(full) if os.path.islink(full) else (os.stat(full).st_mode & stat.S_IXUSR, files.read(full))
+def content(file: str) -> object:
+    if os.path.islink(file):
+        return os.readlink(file)
+    return (os.stat(file).st_mode & stat.S_IXUSR, files.read(file)) if os.path.isfile(file) else None
+
+
+def drop_bytecode(folder: str, paths: Iterable[str]) -> None:
+    """Python trusts a .pyc whose source has the same size and whole-second mtime."""
+    modules: dict[str, set[str]] = {}
+    for parent, name in (os.path.split(os.path.join(folder, path)) for path in paths if path.endswith(".py")):
+        elsewhere = os.environ.get("PYTHONPYCACHEPREFIX")
+        cache = elsewhere + parent if elsewhere else os.path.join(parent, "__pycache__")
+        modules.setdefault(cache, set()).add(name.partition(".")[0])
+    for cache, names in modules.items():
+        with contextlib.suppress(OSError):
+            for cached in os.listdir(cache):
+                if cached.partition(".")[0] in names and cached.endswith(".pyc"):
+                    os.unlink(os.path.join(cache, cached))
+            os.rmdir(cache)
 
 
 def copy(source: str, target: str) -> None:
@@ -43,27 +58,33 @@ def copy(source: str, target: str) -> None:
 
 
 class Sides:
-    def __init__(self, folder: str, store: str, prefix: str, paths: list[str], drafts: str = "") -> None:
-        self.drafts = drafts  # where a file is written before it is moved into place, if not in `.autoresearch`
-        self.folder, self.store, self.prefix, self.paths = folder, store, prefix, paths
+    """`drafts` is where a file is written before it is moved into place, if not in `.autoresearch`."""
 
-    def root(self, side: str) -> str:
-        return os.path.join(self.store, side, self.prefix)
+    def __init__(self, folder: str, store: str, paths: list[str], drafts: str = "") -> None:
+        self.folder, self.store, self.paths, self.drafts = folder, store, paths, drafts
+
+    def file(self, side: str, path: str) -> str:
+        return os.path.join(self.store, side, files.slot(path))
 
     def capture(self, side: str) -> None:
         """Begin afresh, with the files as they are in the tree as the only side."""
         self.clear()
-        os.makedirs(self.root(side))
+        os.makedirs(os.path.join(self.store, side))
         for path in self.paths:
             if present(self.folder, path):
-                copy(os.path.join(self.folder, path), os.path.join(self.root(side), path))
+                copy(os.path.join(self.folder, path), self.file(side, path))
 
     def clear(self) -> None:
         shutil.rmtree(self.store, ignore_errors=True)
 
+    def holds(self, side: str, path: str) -> bool:
+        """Whether the tree has this file as that side has it."""
+        found = content(os.path.join(self.folder, path)) if present(self.folder, path) else None
+        return found == content(self.file(side, path))
+
     def verify(self, side: str) -> None:
         for path in self.paths:
-            if content(self.folder, path) != content(self.root(side), path):
+            if not self.holds(side, path):
                 raise Disturbed(path)
 
     def switch(self, current: str, side: str) -> None:
@@ -73,38 +94,19 @@ class Sides:
 
     def restore(self, side: str) -> list[str]:
         """Leave `side` in the tree, from any mixture of sides. Returns the files that hold another's edit, and stay."""
-        roots = [self.root(name) for name in os.listdir(self.store)]
-        stale: list[str] = []
-        edited: list[str] = []
-        for path in self.paths:
-            found = content(self.folder, path)
-            if found != content(self.root(side), path):
-                (stale if any(found == content(root, path) for root in roots) else edited).append(path)
-        self.put(side, stale)
-        return edited
+        names, wrong = os.listdir(self.store), [path for path in self.paths if not self.holds(side, path)]
+        ours = {path for path in wrong if any(self.holds(name, path) for name in names)}
+        self.put(side, sorted(ours))
+        return [path for path in wrong if path not in ours]
 
     def put(self, side: str, paths: list[str]) -> None:
-        root = self.root(side)
-        self.drop_bytecode(paths)
+        drop_bytecode(self.folder, paths)
         for path in paths:
-            if not present(root, path):
+            if not os.path.lexists(self.file(side, path)):
                 self._remove(path)
         for path in paths:
-            if present(root, path):
-                self._write(os.path.join(root, path), path)
-
-    def drop_bytecode(self, paths: list[str]) -> None:
-        """Python trusts a .pyc whose source has the same size and whole-second mtime."""
-        for path in paths:
-            if path.endswith(".py"):
-                parent, name = os.path.split(os.path.join(self.folder, path))
-                elsewhere = os.environ.get("PYTHONPYCACHEPREFIX")
-                cache = elsewhere + parent if elsewhere else os.path.join(parent, "__pycache__")
-                with contextlib.suppress(OSError):
-                    for cached in os.listdir(cache):
-                        if cached.startswith(name[:-2]) and cached.endswith(".pyc"):
-                            os.unlink(os.path.join(cache, cached))
-                    os.rmdir(cache)
+            if os.path.lexists(self.file(side, path)):
+                self._write(self.file(side, path), path)
 
     def _remove(self, path: str) -> None:
         if present(self.folder, path):

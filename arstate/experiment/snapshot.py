@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import shutil
 import time
 from collections.abc import Iterable
 from typing import NamedTuple
@@ -26,10 +27,6 @@ class Snapshot(NamedTuple):
         return sorted(self.after)
 
 
-def new_attempt() -> str:
-    return f"{int(time.time()):x}{os.urandom(3).hex()}"
-
-
 def take(lab: Lab, base: str, paths: Iterable[str], description: str) -> Snapshot | None:
     """None if the files are as `base` has them. They are also captured as the side "candidate"."""
     named = sorted(paths)
@@ -47,11 +44,17 @@ def take(lab: Lab, base: str, paths: Iterable[str], description: str) -> Snapsho
 
 
 def commit(lab: Lab, base: str, before: Entries, after: Entries, description: str) -> Snapshot:
-    attempt = new_attempt()
+    attempt = f"{int(time.time()):x}{os.urandom(3).hex()}"
     ref = f"refs/autoresearch/{lab.config['session']}/edits/{attempt}"
     return Snapshot(attempt, ref, base, *lab.repo.commit(ref, base, description, after), before, after)
 
 
 def add_side(lab: Lab, side: str, entries: Entries) -> None:
+    exported, sides = lab.store("exported"), lab.sides([])
     os.makedirs(lab.store("sides", side), exist_ok=True)
-    lab.repo.export(entries, lab.store("sides", side))
+    try:
+        lab.repo.export(entries, exported)
+        for path in filter(entries.get, entries):
+            os.rename(os.path.join(exported, lab.repo.prefix, path), sides.file(side, path))
+    finally:
+        shutil.rmtree(exported, ignore_errors=True)

@@ -47,14 +47,5 @@ def _reported(folder: str, repo: git.Repo | None, config: dict[str, Any]) -> His
 
 def _measured(folder: str, config: dict[str, Any]) -> tuple[History, list[str], list[str]]:
     with journal.opened(folder) as lab:
-        before = lab.repo.status().new
-        try:
-            editable = baseline.begin(lab, config)
-        except Refused:
-            caches = [path for path in lab.repo.status().new - before if path.endswith(".pyc")]
-            for path in caches:
-                os.unlink(os.path.join(folder, path))
-                with contextlib.suppress(OSError):
-                    os.rmdir(os.path.dirname(os.path.join(folder, path)))
-            raise
+        editable = baseline.begin(lab, config)
         return lab.history, editable, lab.state["outputs"]

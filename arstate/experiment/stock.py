@@ -7,24 +7,18 @@ import hashlib
 import itertools
 import os
 import re
-import shlex
 import shutil
 from collections.abc import Iterable, Iterator
 from typing import Any
 
 from arstate import files, layout
-from arstate.experiment import sides
+from arstate.experiment import kinds, sides
 from arstate.experiment.lab import Lab
 from arstate.git import Status
 
 Fingerprint = list[Any] | None  # size, mtime, ctime and perhaps a digest; None where there is no file
 MAX_FILE = 100 << 20  # the largest that is hashed, copied or committed
-SOURCE = re.compile(r".*\.(py|pyx|[cm]?[jt]sx?|go|rs|c|cc|cpp|h|hpp|java|kt|rb|php|exs?|swift|cs|sh)", re.DOTALL)
-CACHE = re.compile(
-    r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
-)
-DEPENDENCIES = ("node_modules", ".venv", "venv")
-_YARDSTICK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^/]*$")
+MAX_WATCHED = 500  # ignored files
 
 
 def fingerprint(folder: str, path: str, digest: bool = False) -> Fingerprint:
@@ -61,53 +55,29 @@ def under(path: str, entries: set[str]) -> bool:
 def relevant(lab: Lab, paths: Iterable[str]) -> set[str]:
     """Without session files, caches and outputs."""
     outputs = set(lab.state.get("outputs", ()))
-    return {path for path in paths if not (path in outputs or layout.is_session_file(path) or CACHE.search(path))}
+    return {path for path in paths if not (path in outputs or layout.is_session_file(path) or kinds.CACHE.search(path))}
 
 
-def own_streams(folder: str, paths: Iterable[str]) -> set[str]:
-    """The files into which our own output is redirected, as by `arstate loop > night.log`."""
+def own_logs(lab: Lab, paths: Iterable[str]) -> set[str]:
+    """Those of these untracked files into which our own output goes, or may go through a pipe."""
     found, streams = set(), [os.fstat(fd) for fd in (1, 2)]
-    for path in paths:
+    for path in set(paths) - lab.state["guarded"].keys():
         with contextlib.suppress(OSError):
-            if any(os.path.samestat(os.lstat(os.path.join(folder, path)), stream) for stream in streams):
+            stat = os.lstat(os.path.join(lab.folder, path))
+            if kinds.LOG.search(path) or any(os.path.samestat(stat, stream) for stream in streams):
                 found.add(path)
     return found
 
 
+def inside(folder: str, entry: str) -> Iterator[str]:
+    """An entry of git's status, if it is a file; else the first few hundred files in it."""
+    walk = (os.path.join(root, name) for root, _, names in os.walk(os.path.join(folder, entry)) for name in names)
+    found = (os.path.relpath(path, folder) for path in walk) if entry.endswith("/") else [entry]
+    return itertools.islice(found, MAX_WATCHED + 1)
+
+
 def protected_specs(config: dict[str, Any]) -> list[str]:
     return [*config.get("protect", []), *(f":(literal){path}" for path in config.get("named_files", []))]
-
-
-def named_files(lab: Lab, head: str) -> list[str]:
-    """The files that are words of a command, and so part of the yardstick, unless the scope names that very file.
-
-    A script may well name the code that it times, so its words count only outside the scope or by a telling name.
-    """
-    config = lab.config
-    direct = {path for key in ("command", "checks", "holdout", "prepare") for path in _words(lab, config.get(key, ""))}
-    scripts = (files.read(os.path.join(lab.folder, name)).decode(errors="replace") for name in layout.SCRIPTS)
-    indirect = {path for script in scripts for line in script.splitlines() for path in _words(lab, line)}
-    [editable] = lab.repo.matching(indirect, head, config["scope"])
-    named = direct | {path for path in indirect if path not in editable or _YARDSTICK.search(path)}
-    return sorted(
-        relevant(lab, named) - {os.path.normpath(spec.removeprefix(":(literal)")) for spec in config["scope"]}
-    )
-
-
-def _words(lab: Lab, command: str) -> Iterator[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
-    lexer.whitespace_split = True
-    previous = ""
-    with contextlib.suppress(ValueError):  # an open quote: the shell will say so
-        for word in lexer:
-            module = word.replace(".", "/") + ".py" if previous == "-m" else ""
-            for spelled in filter(None, (word, word.partition("=")[2], word.partition("::")[0], module)):
-                path = os.path.relpath(os.path.join(lab.folder, spelled), lab.folder)
-                if not path.startswith(("../", ".git/")) and sides.present(lab.folder, path):
-                    yield path
-                elif previous == "evals" and os.path.isfile(os.path.join(lab.folder, path, "evals", "evals.json")):
-                    yield os.path.normpath(os.path.join(path, "evals"))
-            previous = word
 
 
 def unwatched(lab: Lab) -> set[str]:
@@ -119,16 +89,25 @@ def unwatched(lab: Lab) -> set[str]:
 def take(lab: Lab, status: Status) -> None:
     """All that is untracked or modified now is the user's, and the protected files as they stand are the yardstick."""
     assert status.head
-    users = relevant(lab, status.changed | status.new)
-    in_scope, protected = lab.repo.matching(users, status.head, lab.config["scope"], protected_specs(lab.config))
-    guarded = {*layout.SCRIPTS, *protected, *unwatched(lab)}
+    theirs = relevant(lab, status.changed | status.new)
+    in_scope, protected = lab.repo.matching(theirs, status.head, lab.config["scope"], protected_specs(lab.config))
+    specs = protected_specs(lab.config)
+    guarded = {*layout.SCRIPTS, *protected, *unwatched(lab), *(lab.repo.overlooked(specs) if specs else ())}
     lab.state = {
-        "since": lab.state.get("since"),
-        "users": {path: fingerprint(lab.folder, path, path in in_scope) for path in users},
+        **{key: lab.state.get(key) for key in ("since", "surroundings")},
+        "users": {path: fingerprint(lab.folder, path, path in in_scope or kinds.is_yardstick(path)) for path in theirs},
         "guarded": {path: fingerprint(lab.folder, path, digest=True) for path in guarded},
         "ignored": sorted(status.ignored),
         "outputs": lab.state.get("outputs", []),
     }
+
+
+def users(lab: Lab) -> set[str]:
+    return {*lab.state.get("users", ()), *lab.state.get("gone", ())}
+
+
+def copy_of(lab: Lab, path: str) -> str:
+    return lab.store("guarded", files.slot(path))
 
 
 def keep_copies(lab: Lab) -> None:
@@ -137,7 +116,7 @@ def keep_copies(lab: Lab) -> None:
     room = 5 * MAX_FILE
     for path, found in sorted(lab.state["guarded"].items(), key=lambda row: (row[1] or [0])[0]):
         if found and found[0] <= min(room, MAX_FILE) and sides.present(lab.folder, path):
-            sides.copy(os.path.join(lab.folder, path), lab.store("guarded", path))
+            sides.copy(os.path.join(lab.folder, path), copy_of(lab, path))
             room -= found[0]
 
 
@@ -148,18 +127,19 @@ def add_outputs(lab: Lab, paths: Iterable[str]) -> None:
         lab.state[kind] = {path: found for path, found in lab.state[kind].items() if path not in outputs}
 
 
-def surroundings(lab: Lab, status: Status) -> str:
-    """A digest of the user's and the ignored files, on which the metric may depend without anyone saying so."""
+def learn_outputs(lab: Lab, created: set[str], head: str) -> set[str]:
+    """Take what appeared during a measurement for outputs. Returns the exception: code in the scope is an edit."""
+    [code] = lab.repo.matching(filter(kinds.SOURCE.search, relevant(lab, created)), head, lab.config["scope"])
+    add_outputs(lab, created - code)
+    return code
+
+
+def surroundings(lab: Lab, status: Status) -> str | None:
+    """A digest of the files that an exact metric may depend on without anyone saying so; None if they are too many."""
     paths = set(lab.state["users"])
     for entry in relevant(lab, status.ignored):
-        if not entry.endswith("/"):
-            paths.add(entry)
-        elif not re.search(r"(^|/)(\.[^/]*|node_modules|venv)/$", entry):
-            walk = (
-                os.path.join(root, name)
-                for root, _, names in os.walk(os.path.join(lab.folder, entry))
-                for name in names
-            )
-            paths.update(itertools.islice(walk, 200))
-    stamps = [(path, fingerprint(lab.folder, path)) for path in sorted(paths)[:2000]]
+        paths.update(inside(lab.folder, entry) if len(paths) <= MAX_WATCHED else ())
+    if lab.repo.prefix or len(paths) > MAX_WATCHED:  # a subfolder has all its siblings
+        return None
+    stamps = [(path, fingerprint(lab.folder, path)) for path in sorted(relevant(lab, paths))]
     return hashlib.sha256(ascii(stamps).encode()).hexdigest()[:24]

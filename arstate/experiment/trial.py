@@ -15,7 +15,7 @@ import time
 from typing import Any, NamedTuple
 
 from arstate import files, text, verdict
-from arstate.experiment.sides import Disturbed, Sides
+from arstate.experiment.sides import Disturbed, Sides, drop_bytecode
 from arstate.measure import metrics, process
 
 DEFAULT_MEASURE_FOR = 90
@@ -27,14 +27,13 @@ class Job(NamedTuple):
     config: dict[str, Any]
     folder: str
     scratch: str  # for output, and each execution's AUTORESEARCH_OUT
-    store: str = ""  # with `prefix` and `paths`, the Sides; the tree holds "candidate" at the start
-    prefix: str = ""
+    store: str = ""  # with `paths`, the Sides; the tree holds "candidate" at the start
     paths: list[str] = []
     reference: str = "best"  # the side to beat
     known: dict[str, Any] = {}  # `noise`, `holdout_noise`, `observed`, and the baseline's `metrics`
     no_worse: bool = False
     proves: bool = False
-    expect: float | None = None  # the reference's exact value, where it is in doubt
+    doubted: tuple[bool, ...] = ()  # for which verdicts, keep or not, the best's stored exact value is checked
     marker: str = ""  # the file that says which step is running
 
 
@@ -61,7 +60,7 @@ def time_limit(config: dict[str, Any], observed: dict[str, Any], what: str) -> f
 class Trial:
     def __init__(self, job: Job) -> None:
         self.job, self.config = job, job.config
-        self.sides = Sides(job.folder, job.store, job.prefix, job.paths)
+        self.sides = Sides(job.folder, job.store, job.paths)
         self.side, self.built = "candidate", ""
         self.higher = job.config["bestDirection"] == "higher"
         self.observed: dict[str, Any] = job.known.get("observed", {})
@@ -115,6 +114,12 @@ class Trial:
         how = {"higher": self.higher, "no_worse": job.no_worse, "screen": job.kind == "screen"}
         bench = Bench(self, "command", job.reference)
         found = verdict.judge(bench, self.rng, job.known["noise"], **how)
+        if found.method == "exact" and found.keep in job.doubted and job.kind == "judge":
+            best, stored = Bench(self, "command", "best"), job.known["noise"]["value"]
+            if (value := best.measure("best", 0)) != stored:  # something around the code has changed
+                self.outcome["detail"] = f"the best now measures {text.number(value)}, not {text.number(stored)}"
+                memory = verdict.calibrate(best, self.rng, higher=self.higher, noisy=False).if_kept
+                found = verdict.judge(bench := Bench(self, "command", job.reference), self.rng, memory, **how)
         self._note(found, bench)
         self.outcome["noise"] = found.if_dropped
         for limit in self.config.get("limit", []):
@@ -122,8 +127,6 @@ class Trial:
                 raise Failed("discard", "limit", breach)
         if not found.keep or job.kind == "screen":
             return
-        if job.expect is not None and found.method == "exact" and bench.measure("best", 0) != job.expect:
-            raise Failed("discard", "void", "the best's own value has changed; `arstate on` measures it again")
         self._check()
         if "holdout" in self.config:
             held = verdict.judge(Bench(self, "holdout", job.reference), self.rng, job.known["holdout_noise"], **how)
@@ -195,7 +198,7 @@ class Trial:
             if "prepare" in self.config:
                 self.built = side
                 self.require(self.execute("prepare"), "prepare")
-        self.sides.drop_bytecode(self.job.paths)
+        drop_bytecode(self.job.folder, self.job.paths)
 
     def execute(self, what: str, env: dict[str, str] | None = None, step: str = "") -> process.Finished:
         step = step or what

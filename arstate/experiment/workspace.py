@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 from arstate import files, git, layout, mirror, text
 from arstate.errors import Refused
-from arstate.experiment import sides, snapshot, stock
+from arstate.experiment import kinds, sides, snapshot
 from arstate.experiment.lab import Lab
 from arstate.git import Repo
 
@@ -62,7 +62,7 @@ def _copy(origin: str, path: str) -> None:
             raise Refused(problem, "Name a smaller folder, or make it a git repository that ignores its data.")
     try:
         shutil.copytree(origin, path, symlinks=True, ignore=shutil.ignore_patterns(".git", "__pycache__"))
-        git.create(path, "The original", [*stock.DEPENDENCIES, "__pycache__", *("/" + n for n in layout.SESSION_FILES)])
+        git.create(path, "The original", [*kinds.DEPENDENCIES, "__pycache__", *("/" + n for n in layout.SESSION_FILES)])
     except BaseException:
         shutil.rmtree(path, ignore_errors=True)
         raise
@@ -77,19 +77,19 @@ def pending(lab: Lab) -> tuple[str, list[str]]:
     if not os.path.isdir(origin):
         raise Refused(f"the original, {text.plain(origin)}, is gone.", "Put it back first.")
     paths = [path for path in lab.repo.changes(known["base"], best) if not layout.is_session_file(path)]
-    versions = lab.sides(paths)
-    versions.clear()
+    original = _original(lab, origin, paths)
+    original.clear()
     for side, commit in (("base", known["base"]), ("best", best)):
         snapshot.add_side(lab, side, lab.repo.entries(commit, paths))
-    due = [path for path in paths if sides.content(origin, path) != sides.content(versions.root("best"), path)]
-    if moved := [
-        p
-        for p in due
-        if sides.content(origin, p) != sides.content(versions.root("base"), p) or _blocked(origin, p, due)
-    ]:
+    due = [path for path in paths if not original.holds("best", path)]
+    if moved := [path for path in due if not original.holds("base", path) or _blocked(origin, path, due)]:
         mend = f"Merge by hand: the workspace, {text.plain(lab.folder)}, has the best."
         raise Refused(f"the original has changed in the meantime: {text.listed(moved)}.", mend)
     return origin, due
+
+
+def _original(lab: Lab, origin: str, paths: list[str]) -> sides.Sides:
+    return sides.Sides(origin, lab.store("sides"), paths, drafts=origin)
 
 
 def _blocked(origin: str, path: str, due: list[str]) -> bool:
@@ -108,7 +108,7 @@ def apply(lab: Lab) -> str:
     for path in due:
         if sides.present(origin, path):
             sides.copy(os.path.join(origin, path), os.path.join(backup, path))
-    sides.Sides(origin, lab.store("sides"), lab.repo.prefix, due, drafts=origin).put("best", due)
+    _original(lab, origin, due).put("best", due)
     files.write_json(_record(lab.repo), files.read_json(_record(lab.repo)) | {"base": lab.best.record["commit"]})
     if not due:
         return f"{text.plain(origin)} has the best already."

@@ -12,16 +12,19 @@ from contextlib import contextmanager, suppress
 
 from arstate import layout, session, text
 from arstate.errors import Refused, Stopped
-from arstate.experiment import edits, guard, journal, launch, sides, snapshot, stock
+from arstate.experiment import edits, guard, journal, kinds, launch, sides, snapshot, stock
 from arstate.experiment.lab import Lab
 from arstate.experiment.run import admitted, experiment, plan
 from arstate.experiment.snapshot import Snapshot
+from arstate.experiment.survey import Edits, survey
 from arstate.experiment.trial import Outcome, void
-from arstate.git import Repo
+from arstate.git import Entries, Repo
 from arstate.log import reader
 from arstate.log.model import Run
+from arstate.turns import COMMITTER
 
 MAX_COPY = 10 << 20  # a larger file of the user's is linked into a worktree
+CONFLICT = void("a keep that came first has changed the same lines") | {"reason": "conflict"}
 _measuring = threading.Lock()  # measurements in the session folder never overlap
 
 
@@ -29,6 +32,20 @@ _measuring = threading.Lock()  # measurements in the session folder never overla
 def main_lab(folder: str) -> Iterator[Lab]:
     with _measuring, journal.opened(folder) as lab:
         yield lab
+
+
+def uncommit(lab: Lab) -> None:
+    """Turn commits that an agent made on top of the best back into edits. Any other commit is the user's, and stays."""
+    branch, best = lab.config["branch"], lab.best.record["commit"]
+    tip = lab.repo.resolve("refs/heads/" + branch)
+    if (
+        tip
+        and not tip.startswith(best)
+        and lab.repo.committers(f"{best}..{tip}") == {COMMITTER}
+        and lab.repo.branch() == branch
+    ):
+        snapshot.commit(lab, tip, {}, {}, "An agent's own commits")
+        lab.repo.advance(branch, tip, best)
 
 
 class Desk:
@@ -42,6 +59,7 @@ class Desk:
 
     def submit(self, description: str) -> Run:
         with main_lab(self.main.folder) as lab:
+            uncommit(lab)
             return experiment(lab, description)
 
     def bring_back(self, run: Run) -> None:
@@ -51,7 +69,9 @@ class Desk:
     def clear(self) -> str | None:
         """Save and drop what the agent has left. Returns the commit that holds it."""
         with main_lab(self.main.folder) as lab:
+            uncommit(lab)
             found = edits.pending(lab)
+            guard.position(lab, found.status)  # after a commit of the user's, nothing here is ours to drop
             return edits.drop(lab, found, found.droppable)
 
 
@@ -75,7 +95,9 @@ class Worktree(Desk):
         self.lab, main = Lab(self.repo, history), Lab(self.main, history)
         self.repo.reset(self.lab.best.record["commit"])
         wanted = {*main.state["users"], *main.state["guarded"], *stock.relevant(main, main.state["ignored"])}
-        for path in sorted({*wanted, layout.OBJECTIVE, layout.IDEAS}):
+        # A folder of dependencies is linked whole, even if it ignores itself and git lists its files.
+        linked = re.compile(rf"(.*?(^|/)({'|'.join(map(re.escape, kinds.DEPENDENCIES))}))/.*", re.DOTALL)
+        for path in sorted({*(linked.sub(r"\1", path) for path in wanted), layout.OBJECTIVE, layout.IDEAS}):
             self._furnish(path)
         self.lab.state = {"outputs": main.state["outputs"]}
         status = self.repo.status()
@@ -88,16 +110,16 @@ class Worktree(Desk):
         if sides.present(self.main.folder, path) and os.lstat(source).st_size <= MAX_COPY:
             if os.path.realpath(os.path.dirname(target)).startswith(self.top):
                 sides.copy(source, target)
-        elif (os.path.isfile(source) or os.path.basename(source) in stock.DEPENDENCIES) and not os.path.lexists(target):
+        elif (os.path.isfile(source) or os.path.basename(source) in kinds.DEPENDENCIES) and not os.path.lexists(target):
             os.makedirs(os.path.dirname(target), exist_ok=True)
             os.symlink(source, target)
 
-    def _edits(self) -> guard.Edits:
+    def _edits(self) -> Edits:
         status = self.repo.status()
         if status.head != self.base:
             self.repo.rewind(self.base)
             status = self.repo.status()
-        return guard.survey(self.lab, status, self.base)
+        return survey(self.lab, status, self.base)
 
     def submit(self, description: str) -> Run:
         found = self._edits()
@@ -114,7 +136,7 @@ class Worktree(Desk):
             except Refused as refusal:  # no agent of ours works here, so this is the user's doing, and stays
                 session.pause(lab.folder, text.plain(refusal.problem, 300))
                 raise Stopped(refusal.problem) from None
-            entries = edits.combine(lab, there.head, [proposal.commit])
+            entries = _rebased(lab, there.head, proposal)
             if entries is None:
                 return self._record(proposal, description, CONFLICT)
             edits.put(lab, there, entries)
@@ -135,7 +157,7 @@ class Worktree(Desk):
     def _screen(self, proposal: Snapshot, description: str) -> Run | None:
         """A first look on the cluster, on top of the current best. Returns the record of a loser."""
         self.begin()
-        entries = edits.combine(self.lab, self.base, [proposal.commit])
+        entries = _rebased(self.lab, self.base, proposal)
         if entries is None:
             return self._record(proposal, description, CONFLICT)
         edits.put(self.lab, self._edits(), entries)
@@ -165,7 +187,10 @@ class Worktree(Desk):
         return saved.commit[:12] if saved else None
 
 
-CONFLICT = void("it conflicts with a keep that came first") | {"reason": "conflict"}
+def _rebased(lab: Lab, head: str, proposal: Snapshot) -> Entries | None:
+    """The proposal on top of the best; None if a keep has changed its lines, be it in the same way."""
+    entries = edits.combine(lab, head, [proposal.commit])
+    return None if entries == lab.repo.entries(head, proposal.paths) else entries
 
 
 def home(repo: Repo) -> str:
@@ -180,7 +205,7 @@ def remove_worktrees(repo: Repo) -> None:
         top = os.path.join(home(repo), name)
         with suppress(Refused, OSError, KeyError):  # a kill may have left it half made
             lab = Lab(Repo(os.path.join(top, repo.prefix)), reader.load(repo.folder))
-            found = guard.survey(lab, lab.repo.status(), lab.state["base"])
+            found = survey(lab, lab.repo.status(), lab.state["base"])
             snapshot.take(lab, found.head, found.droppable, "Edits left in a worker's worktree")
         repo.remove_worktree(top)
     shutil.rmtree(home(repo), ignore_errors=True)

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 from arstate import files, layout, locks, prompts, session, text
 from arstate.errors import Refused, Stopped
-from arstate.experiment import baseline, edits, hooks, journal, stock
+from arstate.experiment import edits, hooks, journal, stock
 from arstate.experiment.run import MAX_REFUSALS
 from arstate.git import Repo
 from arstate.log import progress, writer
@@ -22,7 +22,6 @@ from arstate.turns import Turns
 from arstate.views import brief, verdict
 
 PLAN = ".autoresearch/plan"  # where a worker says what it is about to try
-_DRIVING = "driving"  # this file outlives a driver only if that was killed
 
 
 def say(line: str) -> None:
@@ -32,8 +31,7 @@ def say(line: str) -> None:
 @contextmanager
 def driving(repo: Repo) -> Iterator[None]:
     """Hold the session against every other writer, having cleared up after a driver that was killed."""
-    marker = layout.private(repo.folder, _DRIVING)
-    killed = os.path.exists(marker)
+    killed = os.path.exists(os.path.join(repo.folder, layout.DRIVING))
     if not killed:
         with session.writing(repo.folder, repo=repo):
             pass  # from here on only the refs are trusted, so they must hold what the log does now
@@ -51,14 +49,14 @@ def driving(repo: Repo) -> Iterator[None]:
 
 
 def _drop_leftovers(folder: str, ended: int) -> None:
-    """What the last agent left must not pass for the user's. What changed outside the scope after it ended is."""
+    """What the last agent left must not pass for the user's files. What came after it had ended may be."""
     with desks.main_lab(folder) as lab:
+        desks.uncommit(lab)
         found = edits.pending(lab)
-        stamps = {path: stock.fingerprint(folder, path) for path in found.outside}
-        later = {path for path, stamp in stamps.items() if stamp and stamp[2] > ended}
+        doubtful = (found.outside | found.status.new) - set(lab.state.get("recovered", ())) - found.protected
+        later = {path for path in doubtful if (stock.fingerprint(folder, path) or [0, 0, 0])[2] > ended}
         if saved := edits.drop(lab, found, found.droppable - later):
             say(f"the edits of an interrupted turn are saved as {saved}, and dropped")
-    files.remove(layout.private(folder, _DRIVING))
 
 
 class Driver:
@@ -74,7 +72,7 @@ class Driver:
         self.hooks = hooks.around(self.folder, self.history)
 
     def drive(self) -> progress.Progress:
-        marker = layout.private(self.folder, _DRIVING)
+        marker = os.path.join(self.folder, layout.DRIVING)
         files.write(marker, b"")
         with futures.ThreadPoolExecutor(len(self.desks)) as pool:
             try:
@@ -166,9 +164,6 @@ class Driver:
             session.note(self.folder, lesson, self.repo, run.number)
         if run.reason == "void":
             desk.clear()
-            with desks.main_lab(self.folder) as lab:
-                if lab.state.get("doubt") and (again := baseline.resume(lab)[1]):  # else every winner would be void
-                    say(f"{verdict.line(lab.history.current, again)}: {text.plain(again.description, 100)}")
         with self.changed:
             self.hooks = hooks.around(self.folder, session.read(self.folder, self.repo), run)
         return run, ""

@@ -89,6 +89,8 @@ def execute(
 
         def supervise() -> None:
             while not over.wait(0.1):
+                for fd in fds:
+                    os.utime(fd)  # in case the watchdog is killed with us
                 late = timeout is not None and time.perf_counter() - start > timeout
                 stopped = abort.is_set() or (cancel and cancel.is_set())
                 if late or stopped or sum(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_OUTPUT:

@@ -23,7 +23,8 @@ def total(history: History, final: dict[str, Any]) -> str:
         how = ("the same in each of " if low == high else "95% interval, ") + text.count(final["pairs"], "fresh pair")
         change = text.change(final["change"], (low, high), not final.get("absolute"))
         word = "a gain" if gained else "A LOSS" if lost else "no gain shown"
-        said = f"{text.plain(segment.metric, 60)} {change} against the baseline ({how}): {word}"
+        start = f"run {final['since']}, since the baseline no longer runs" if "since" in final else "the baseline"
+        said = f"{text.plain(segment.metric, 60)} {change} against {start} ({how}): {word}"
     checks = "No checks" if "checks" not in segment.config else "Checks passed" if final["checks"] else "CHECKS FAILED"
     holdout = {None: "", "better": " The holdout gained too."}.get(final.get("holdout"), " NO GAIN ON THE HOLDOUT.")
     return f"Total: {said}. {checks}.{holdout}"
@@ -58,7 +59,8 @@ def render(history: History, final: dict[str, Any], edited_tests: list[str], sho
         for earlier, later in zip(history.segments, history.segments[1:], strict=False)
         if later.runs
     ]
-    moved += [f"At run {run.number}, `on` {run.description}." for run in history.runs if run.reason == "took_in"]
+    resumes = (event for event in history.events if event["type"] == "resume" and event["took_in"])
+    moved += [f"`on` took in {text.listed(event['took_in'], 2000)}." for event in resumes]
     moved += [f"Tests were edited: {text.listed(edited_tests, 600)}."] * bool(edited_tests)
     sections = {
         "Kept": [entry(run) for run in experiments if run.status == "keep"],

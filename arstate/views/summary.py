@@ -137,7 +137,8 @@ class Part:
                 amount, _, interval = change.partition(" ")
                 pairs = text.count(int(event.get("pairs", 0)), "fresh pair")
                 failed = ", but the checks failed" if event.get("checks") is False else ""
-                yield "Final", amount, f"{interval} over {pairs}{failed}".lstrip()
+                since = f", since run {text.plain(event['since'], 12)}" if "since" in event else ""
+                yield "Final", amount, f"{interval} over {pairs}{since}{failed}".lstrip()
 
 
 class Summary:

@@ -67,6 +67,8 @@ def standing(segment: Segment, progress: Progress) -> str:
         return f"{', '.join(parts)}. Paused: stop here."
     if progress.state == "finished":
         return f"{', '.join(parts)}. Finished, {progress.flag} reached: run `arstate finalize`."
+    if "max_runs" in progress.limits:
+        parts.append(f"{progress.limits['max_runs'] - progress.experiments} to go")
     if progress.seconds_left is not None:
         parts.append(f"{text.duration(progress.seconds_left)} left")
     return f"{', '.join(parts)}. " + (
