@@ -11,7 +11,7 @@ from typing import Any
 
 from arstate import layout, text, verdict
 from arstate.errors import Refused
-from arstate.experiment import guard, journal, kinds, launch, named, sides, snapshot, stock, trial
+from arstate.experiment import guard, job, journal, kinds, launch, named, sides, snapshot, stock
 from arstate.experiment.lab import Lab
 from arstate.git import Status
 from arstate.log.model import Run
@@ -51,6 +51,7 @@ def begin(lab: Lab, config: dict[str, Any]) -> list[str]:
             if bound.name not in outcome["metrics"]:
                 mend = f"Make it print `METRIC {bound.name}=NUMBER`, beside the primary metric."
                 raise Refused(f"--limit names {bound.name}, which is no secondary metric of the benchmark.", mend)
+        config["named_files"] = sorted(stock.relevant(lab, config["named_files"]))  # less those that proved outputs
         config["started"] = int(time.time())
         repo.exclude(layout.SESSION_FILES)
         if not stays:
@@ -172,9 +173,9 @@ def _longest(config: dict[str, Any], outcome: dict[str, Any]) -> int:
     for what, noise in (("command", "noise"), ("holdout", "holdout_noise")):
         if what in seen:
             each = 1.2 * (seen[what] + seen.get("prepare", 0))
-            repeats = config.get("measure_for", trial.DEFAULT_MEASURE_FOR) + 2 * each
+            repeats = config.get("measure_for", job.DEFAULT_MEASURE_FOR) + 2 * each
             total += max(repeats, verdict.most_executions(outcome[noise]) * each)
-    hang = max(trial.time_limit(config, seen, what) or 0 for what in ("command", "checks") if what in seen)
+    hang = max(job.time_limit(config, seen, what) or 0 for what in ("command", "checks") if what in seen)
     return 30 * math.ceil((max(total, hang) + 10) / 30)
 
 

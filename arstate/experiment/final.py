@@ -7,9 +7,9 @@ import os
 from arstate import files, layout, session, text
 from arstate.errors import Refused
 from arstate.experiment import guard, journal, kinds, launch, snapshot, stock
+from arstate.experiment.job import Outcome
 from arstate.experiment.lab import Lab
 from arstate.experiment.survey import Edits, survey
-from arstate.experiment.trial import Outcome
 from arstate.log import writer
 from arstate.log.model import Run
 from arstate.views import report

@@ -9,9 +9,9 @@ from collections.abc import Collection, Iterable
 from arstate import text
 from arstate.errors import Refused
 from arstate.experiment import kinds, stock
+from arstate.experiment.job import Outcome, void
 from arstate.experiment.lab import Lab
 from arstate.experiment.survey import Edits, survey
-from arstate.experiment.trial import Outcome, void
 from arstate.git import Status
 
 MAX_FILES = 10_000

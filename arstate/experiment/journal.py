@@ -16,9 +16,9 @@ from typing import Any
 from arstate import files, git, layout, locks, mirror, session, text
 from arstate.errors import Refused
 from arstate.experiment import stock
+from arstate.experiment.job import Outcome, void
 from arstate.experiment.lab import Lab
 from arstate.experiment.snapshot import Snapshot
-from arstate.experiment.trial import Outcome, void
 from arstate.log import writer
 from arstate.log.model import History, Run
 from arstate.measure import process

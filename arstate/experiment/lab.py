@@ -6,8 +6,8 @@ from typing import Any
 
 from arstate import files, layout, mirror
 from arstate.errors import Refused, Stopped
+from arstate.experiment.job import Job, Outcome
 from arstate.experiment.sides import Sides
-from arstate.experiment.trial import Job, Outcome
 from arstate.git import Repo
 from arstate.log import progress
 from arstate.log.model import History, Run

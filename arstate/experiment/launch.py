@@ -7,7 +7,8 @@ import shlex
 import sys
 
 from arstate import files, text
-from arstate.experiment.trial import Job, Outcome, Trial, void
+from arstate.experiment.job import Job, Outcome, void
+from arstate.experiment.trial import Trial
 from arstate.measure import process
 
 

@@ -9,10 +9,10 @@ from typing import Any
 from arstate import files, session, text
 from arstate.errors import Refused
 from arstate.experiment import guard, journal, launch, proof, snapshot, stock
+from arstate.experiment.job import Job
 from arstate.experiment.lab import Lab
 from arstate.experiment.snapshot import Snapshot
 from arstate.experiment.survey import Edits
-from arstate.experiment.trial import Job
 from arstate.log.model import Run
 
 MAX_REFUSALS = 5

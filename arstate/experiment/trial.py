@@ -1,83 +1,32 @@
-"""The measuring part of an experiment: switch sides, execute, judge, check.
+"""The measuring part of an experiment: judge, then hold a winner to its limits, the checks and the holdout.
 
-A trial takes a job and returns an outcome, both plain JSON, and runs no git. So it can run whole behind a
-`--launcher`: on one node, with its clocks started only once it has left the queue.
+A trial runs no git. Behind a `--launcher` it runs whole on one node, so no clock of its own starts in the queue.
 """
 
 from __future__ import annotations
 
 import contextlib
-import os
 import random
-import shutil
-import sys
-import time
-from typing import Any, NamedTuple
 
-from arstate import files, text, verdict
-from arstate.experiment.sides import Disturbed, Sides, drop_bytecode
-from arstate.measure import metrics, process
-
-DEFAULT_MEASURE_FOR = 90
-Outcome = dict[str, Any]  # the keys of a result in the log, and `output`, the tail of what the last command printed
-
-
-class Job(NamedTuple):
-    kind: str  # "baseline", "judge", "screen" or "confirm"
-    config: dict[str, Any]
-    folder: str
-    scratch: str  # for output, and each execution's AUTORESEARCH_OUT
-    store: str = ""  # with `paths`, the Sides; the tree holds "candidate" at the start
-    paths: list[str] = []
-    reference: str = "best"  # the side to beat
-    known: dict[str, Any] = {}  # `noise`, `holdout_noise`, `observed`, and the baseline's `metrics`
-    no_worse: bool = False
-    proves: bool = False
-    doubted: tuple[bool, ...] = ()  # for which verdicts, keep or not, the best's stored exact value is checked
-    marker: str = ""  # the file that says which step is running
-
-
-class Failed(Exception):
-    def __init__(self, status: str, reason: str, detail: str) -> None:
-        self.outcome = {"status": status, "reason": reason, "detail": detail}
-
-
-def void(detail: str) -> Outcome:
-    return {"status": "discard", "reason": "void", "detail": detail, "metric": 0, "no_value": True}
-
-
-def time_limit(config: dict[str, Any], observed: dict[str, Any], what: str) -> float | None:
-    """How long one execution of "command", "holdout", "checks" or "prepare" may take."""
-    chosen: float | None = config.get("timeout")
-    if what not in observed:  # the baseline, which only the budget bounds
-        return chosen if chosen and what in ("command", "holdout") else config.get("budget")
-    taken: float = observed[what]
-    if what in ("command", "holdout"):
-        return chosen or 30 + 3 * taken
-    return max(chosen or 0, 5 * taken + (5 if chosen else 300 if what == "prepare" else 60))
+from arstate import text, verdict
+from arstate.experiment.job import Failed, Job, Outcome, void
+from arstate.experiment.sides import Disturbed
+from arstate.experiment.stage import Bench, Stage
+from arstate.measure import metrics
 
 
 class Trial:
     def __init__(self, job: Job) -> None:
-        self.job, self.config = job, job.config
-        self.sides = Sides(job.folder, job.store, job.paths)
-        self.side, self.built = "candidate", ""
+        self.job, self.config, self.stage = job, job.config, Stage(job)
         self.higher = job.config["bestDirection"] == "higher"
-        self.observed: dict[str, Any] = job.known.get("observed", {})
-        self.seen: dict[str, Any] = {}  # what a baseline learns: each command's seconds and the shape of its output
         self.outcome: Outcome = {"metric": 0, "no_value": True}
         self.rng = random.Random()
-        self.marked = files.read_json(job.marker) if job.marker else {}
 
     def conduct(self) -> Outcome:
-        shutil.rmtree(self.job.scratch, ignore_errors=True)
-        os.makedirs(self.job.scratch)
         try:
             self._decide()
         except Failed as failure:
-            self.outcome |= failure.outcome
-            if self.outcome["status"] == "crash":
-                self.outcome = {"metric": 0, "output": self.outcome["output"], **failure.outcome}
+            self.outcome = ({"metric": 0} if failure.outcome["status"] == "crash" else self.outcome) | failure.outcome
         except Disturbed as error:
             self.outcome = void(f"{error} changed during the measurement")
         self._leave()
@@ -97,29 +46,29 @@ class Trial:
         else:
             self._judge()
         if self.job.kind == "baseline":
-            self.outcome |= {"reason": "baseline", "observed": self.seen}
+            self.outcome |= {"reason": "baseline", "observed": self.stage.seen}
 
     def _calibrate(self) -> None:
         noisy = bool(self.config.get("noisy") or self.config.get("clock"))
-        bench = Bench(self, "command", "candidate")
+        bench = Bench(self.stage, "command", "candidate")
         found = verdict.calibrate(bench, self.rng, higher=self.higher, noisy=noisy)
         self._note(found, bench)
         self.outcome |= {"noise": found.if_kept}
         if "holdout" in self.config:
-            bench = Bench(self, "holdout", "candidate")
+            bench = Bench(self.stage, "holdout", "candidate")
             self.outcome["holdout_noise"] = verdict.calibrate(bench, self.rng, higher=self.higher, noisy=noisy).if_kept
 
     def _judge(self) -> None:
         job = self.job
         how = {"higher": self.higher, "no_worse": job.no_worse, "screen": job.kind == "screen"}
-        bench = Bench(self, "command", job.reference)
+        bench = Bench(self.stage, "command", job.reference)
         found = verdict.judge(bench, self.rng, job.known["noise"], **how)
         if found.method == "exact" and found.keep in job.doubted and job.kind == "judge":
-            best, stored = Bench(self, "command", "best"), job.known["noise"]["value"]
+            best, stored = Bench(self.stage, "command", "best"), job.known["noise"]["value"]
             if (value := best.measure("best", 0)) != stored:  # something around the code has changed
                 self.outcome["detail"] = f"the best now measures {text.number(value)}, not {text.number(stored)}"
                 memory = verdict.calibrate(best, self.rng, higher=self.higher, noisy=False).if_kept
-                found = verdict.judge(bench := Bench(self, "command", job.reference), self.rng, memory, **how)
+                found = verdict.judge(bench := Bench(self.stage, "command", job.reference), self.rng, memory, **how)
         self._note(found, bench)
         self.outcome["noise"] = found.if_dropped
         for limit in self.config.get("limit", []):
@@ -129,17 +78,19 @@ class Trial:
             return
         self._check()
         if "holdout" in self.config:
-            held = verdict.judge(Bench(self, "holdout", job.reference), self.rng, job.known["holdout_noise"], **how)
+            held = verdict.judge(
+                Bench(self.stage, "holdout", job.reference), self.rng, job.known["holdout_noise"], **how
+            )
             self.outcome["holdout_noise"] = held.if_kept if held.keep else held.if_dropped
             if not held.keep:
                 raise Failed("discard", "holdout", "no gain on the holdout's inputs")
         self.outcome["noise"] = found.if_kept
 
     def _confirm(self) -> None:
-        bench = Bench(self, "command", self.job.reference)
+        bench = Bench(self.stage, "command", self.job.reference)
         self._note(verdict.confirm(bench, self.rng, self.job.known["noise"], higher=self.higher), bench)
         if "holdout" in self.config:
-            bench = Bench(self, "holdout", self.job.reference)
+            bench = Bench(self.stage, "holdout", self.job.reference)
             held = verdict.confirm(bench, self.rng, self.job.known["holdout_noise"], higher=self.higher)
             self.outcome["holdout"] = held.reason
         self._check()
@@ -163,112 +114,29 @@ class Trial:
 
     def _check(self) -> None:
         if self.config.get("checks") not in (None, self.config.get("command")):
-            self.show("candidate")
-            if failure := self.execute("checks").failure:
+            self.stage.show("candidate")
+            if failure := self.stage.execute("checks").failure:
                 raise Failed("checks_failed", "checks", f"the checks {failure}")
 
     def _prove(self) -> None:
         try:
-            self.show("unfixed")
+            self.stage.show("unfixed")
         except Failed:  # the test does not even build without the fix
             return
         finally:
             self.outcome["reason"] = "proven"
-        if not self.execute("checks").failure:
+        if not self.stage.execute("checks").failure:
             raise Failed("discard", "unproven", "the checks pass with just the new test, so it does not show the bug")
 
     def _leave(self) -> None:
         """Leave in place, and built, the side that is to stay."""
         stays = self.job.kind != "judge" or self.outcome["status"] == "keep" or self.outcome["reason"] == "void"
-        last, output = "candidate" if stays else "best", self.outcome.get("output", "")
+        last, output = "candidate" if stays else "best", self.stage.output
         try:
-            self.sides.verify(self.side)
-            if self.side != last:
+            self.stage.sides.verify(self.stage.side)
+            if self.stage.side != last:
                 with contextlib.suppress(Failed):
-                    self.show(last)
+                    self.stage.show(last)
         except Disturbed as error:
             self.outcome = void(f"{error} changed during the measurement")
         self.outcome["output"] = output
-
-    def show(self, side: str) -> None:
-        """Put a side in the tree and build it."""
-        if "prepare" not in self.config or self.built != side:
-            self.sides.switch(self.side, side)
-            self.side = side
-            if "prepare" in self.config:
-                self.built = side
-                self.require(self.execute("prepare"), "prepare")
-        drop_bytecode(self.job.folder, self.job.paths)
-
-    def execute(self, what: str, env: dict[str, str] | None = None, step: str = "") -> process.Finished:
-        step = step or what
-        if self.job.marker:
-            files.write_json(self.job.marker, {**self.marked, "step": step}, sync=False)
-        live = bool(self.job.marker) and sys.stderr.isatty()
-        print(f"\r\x1b[K{step}..." * live, end="", file=sys.stderr, flush=True)
-        try:
-            limit = time_limit(self.config, self.observed, what)
-            done = process.execute(
-                self.config[what], self.job.folder, os.path.join(self.job.scratch, "last"), limit, env
-            )
-        finally:
-            print("\r\x1b[K" * live, end="", file=sys.stderr, flush=True)
-        self.seen[what] = round(max(self.seen.get(what, 0), done.wall), 3)
-        self.outcome.setdefault("output", "")
-        if what != "holdout" and (done.failure or (what == "command" and self.side == "candidate")):
-            self.outcome["output"] = done.tail()
-        return done
-
-    def require(self, done: process.Finished, what: str) -> None:
-        if done.failure:
-            raise self.crash(what, done.cut or "exit", done.failure)
-
-    def crash(self, what: str, reason: str, happened: str) -> Failed:
-        name = {"command": "the benchmark", "holdout": "the holdout", "prepare": "--prepare"}[what]
-        if self.side != "candidate":  # no fault of the candidate's
-            return Failed("discard", "void", f"{name} {happened} on the code to beat")
-        return Failed("crash", reason, f"{name} {happened}")
-
-
-class Bench:
-    """The benchmark or the holdout, as the verdict sees it: a number for a side."""
-
-    def __init__(self, trial: Trial, what: str, reference: str) -> None:
-        self.trial, self.what, self.reference = trial, what, reference
-        self.start, self.executions = time.monotonic(), 0
-        self.readings: list[dict[str, float]] = []
-
-    def executions_left(self) -> float:
-        spent = time.monotonic() - self.start
-        left: float = self.trial.config.get("measure_for", DEFAULT_MEASURE_FOR) - spent
-        return max(0, left * self.executions / spent) if self.executions else float("inf")
-
-    def measure(self, side: str, seed: int) -> float:
-        trial, config, name = self.trial, self.trial.config, self.trial.config["metricName"]
-        trial.show(self.reference if side == "best" else side)
-        mine = self.what == "command" and trial.side == "candidate"
-        out = os.path.join(trial.job.scratch, "out" if mine else "other")
-        shutil.rmtree(out, ignore_errors=True)
-        os.makedirs(out)
-        self.executions += 1
-        step = f"{'benchmark' if self.what == 'command' else 'holdout'}, execution {self.executions}"
-        done = trial.execute(self.what, {"AUTORESEARCH_SEED": str(seed), "AUTORESEARCH_OUT": out}, step)
-        trial.require(done, self.what)
-        try:
-            values, shape = metrics.read(done, name, config.get("pattern"), config.get("clock"))
-            metrics.compare(shape, trial.observed.get(f"{self.what}_shape", {}))
-        except metrics.Unreadable as error:
-            raise trial.crash(
-                self.what, "no_metric", "gave no value" if self.what == "holdout" else str(error)
-            ) from None
-        judged = {name, *(metrics.Bound.parse(limit).name for limit in config.get("limit", []))}
-        trial.seen[f"{self.what}_shape"] = {key: shape[key] for key in judged if key in shape}
-        value = values.pop(name) / (text.parse_duration("1" + config["metricUnit"]) if config.get("clock") else 1)
-        if mine:
-            self.readings.append(values)
-        return value
-
-    def secondary(self) -> dict[str, float]:
-        """The median of each other metric that the candidate printed every time."""
-        names = [name for name in self.readings[0] if all(name in reading for reading in self.readings)]
-        return {name: sorted(reading[name] for reading in self.readings)[len(self.readings) // 2] for name in names}

@@ -13,11 +13,11 @@ from contextlib import contextmanager, suppress
 from arstate import layout, session, text
 from arstate.errors import Refused, Stopped
 from arstate.experiment import edits, guard, journal, kinds, launch, sides, snapshot, stock
+from arstate.experiment.job import Outcome, void
 from arstate.experiment.lab import Lab
 from arstate.experiment.run import admitted, experiment, plan
 from arstate.experiment.snapshot import Snapshot
 from arstate.experiment.survey import Edits, survey
-from arstate.experiment.trial import Outcome, void
 from arstate.git import Entries, Repo
 from arstate.log import reader
 from arstate.log.model import Run
@@ -98,7 +98,8 @@ class Worktree(Desk):
         # A folder of dependencies is linked whole, even if it ignores itself and git lists its files.
         linked = re.compile(rf"(.*?(^|/)({'|'.join(map(re.escape, kinds.DEPENDENCIES))}))/.*", re.DOTALL)
         for path in sorted({*(linked.sub(r"\1", path) for path in wanted), layout.OBJECTIVE, layout.IDEAS}):
-            self._furnish(path)
+            with suppress(FileNotFoundError):  # a build in the session folder may remove it meanwhile
+                self._furnish(path)
         self.lab.state = {"outputs": main.state["outputs"]}
         status = self.repo.status()
         stock.take(self.lab, status)

@@ -27,7 +27,7 @@ def render(summary: Summary) -> bytes:
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure((10, 5.4), dpi=160, facecolor="white")
         figures = [
-            f"{label} {figure}" + f" ({said})" * (label == part.facts[-1][0] != "Runs")
+            f"{label} {figure}" + f", {said}" * (label == part.facts[-1][0] != "Runs")
             for label, figure, said in part.facts
         ]
         figure.text(0.03, 0.93, text.plain(part.title, 80), size=15, weight="bold", color=_INK)
