@@ -40,7 +40,7 @@ def test_every_command_shown_parses_and_every_link_leads_somewhere(page):
             assert helped.code == 0
         except Refused as refusal:  # a flag mentioned by itself needs no other argument
             assert "are required" in refusal.problem and len(words) <= 3, (words, refusal.problem)
-    for target in re.findall(r"\]\(([^):#]+)[^)]*\)", page.read_text()):
+    for target in re.findall(r"\]\((?!https:)([^)#]+)[^)]*\)", page.read_text()):
         assert (page.parent / target).exists(), target
     for target in re.findall(r"`(references/[\w/]+\.md)`", page.read_text()):
         assert (SKILL / target).exists(), target
