@@ -1,10 +1,14 @@
 import os
+import signal
 
 import pytest
 from support import Project
 
 FOREIGN = ("GIT_", "XDG_", "CLAUDE", "CODEX", "OPENCODE", "ANTHROPIC", "OPENAI", "PYTHON", "NO_COLOR", "COLUMNS")
 FOREIGN += ("AUTORESEARCH_CONVERSATION", "AUTORESEARCH_LOOP", "AUTORESEARCH_OUT")
+
+# A shell starts background jobs with SIGINT ignored, and the commands that tests interrupt would inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(autouse=True)

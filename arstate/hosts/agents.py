@@ -73,7 +73,8 @@ def invocation(agent: Agent, folder: str, *, max_cost: float | None = None) -> t
 
 def repository(folder: str) -> str | None:
     """The top of the checkout that holds this absolute path, as the hosts find it."""
-    if os.path.exists(os.path.join(folder, ".git")):
+    # An empty .git is no repository; Codex's sandbox can leave one in /tmp.
+    if any(os.path.isfile(os.path.join(folder, name)) for name in (".git", ".git/HEAD")):
         return folder
     return None if folder == "/" else repository(os.path.dirname(folder))
 

@@ -100,3 +100,12 @@ def test_an_agent_can_edit_its_folder_but_nothing_else_and_cannot_commit(begun, 
     assert agents.parse(agents.Agent(host), done.returncode, done.stdout, done.stderr).text == "Done."
     assert (folder / "new/file.txt").read_text() == "yes\n" and "file.txt" in begun.model.requests[-1].results[-1]
     assert not any(path.exists() for path in forbidden) and begun.run("git", "for-each-ref").stdout == refs
+
+
+def test_a_cost_cap_ends_the_loop_or_is_refused(begun, host):
+    begun.model.play([*turn(begun.project, 80), *turn(begun.project, 70)])
+    done = begun.run("arstate", "loop", "--agent", host, "--max-cost", "0.000001", check=False)
+    if host == "codex":
+        assert done.returncode == 2 and "cannot be enforced" in done.stderr and not begun.model.requests
+    else:
+        assert done.returncode == 0 and "--max-cost is spent" in done.stdout and len(begun.model.requests) <= 2
