@@ -125,8 +125,8 @@ def note(folder: str, lesson: str, repo: git.Repo | None = None, run: int | None
 
 
 def pause(folder: str, why: str) -> None:
-    files.write(
-        os.path.join(folder, layout.OFF), why.encode(errors="replace"), True, layout.private(folder, "off-draft")
-    )
+    """Pause and record why, unless another has just done so."""
     with writing(folder) as history:
-        writer.append_event(folder, history, {"type": "pause", "why": why})
+        if not os.path.exists(off := os.path.join(folder, layout.OFF)):
+            files.write(off, why.encode(errors="replace"), draft=layout.private(folder, "off-draft"))
+            writer.append_event(folder, history, {"type": "pause", "why": why})

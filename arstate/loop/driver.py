@@ -176,7 +176,7 @@ class Driver:
         except Refused:  # dropping edits cannot mend it
             saved, self.misses = None, MAX_REFUSALS
         say(f"no experiment: {problem}" + f" The edit is saved as {saved}, and dropped." * bool(saved))
-        if self.misses >= MAX_REFUSALS and self._progress().state != "paused":
+        if self.misses >= MAX_REFUSALS:
             session.pause(self.folder, f"turn after turn led to no experiment, the last: {problem}")
         return problem
 
