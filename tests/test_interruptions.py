@@ -81,6 +81,17 @@ def test_a_kill_at_every_step_of_discard(project, tmp_path, shard):
             assert (copy.read("src/value"), copy.read("src/new")) == ("90\n", "new")
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("workers", ["1", "2"])
+def test_a_kill_at_every_step_of_the_loop(session, tmp_path, monkeypatch, workers):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
+    loop = ["loop", "--agent-command", "echo 90 >src/value; echo new >src/new", "--max-runs", "1", "--workers", workers]
+    for copy in copies_killed_at_each_step(session, tmp_path, 0, *loop):
+        assert arstate(copy.path, *loop).returncode in (0, 3)
+        assert [run["reason"] for run in copy.runs()] == ["baseline", "better"]
+        assert copy.git("status", "--porcelain") == "" and len(copy.git("worktree", "list").splitlines()) == 1
+
+
 @pytest.fixture
 def hanging(project, tmp_path):
     """A paired experiment that is stuck while the best is in the tree, having left a file of its own."""

@@ -12,6 +12,7 @@ import time
 import pytest
 from support import ARSTATE, Project, alive, wait_for
 
+LOG = "autoresearch.jsonl"
 INIT = (
     "arstate init 'lower it' --metric cost --direction lower --command 'sh bench.sh' --checks 'sh check.sh' --scope src"
 )
@@ -210,13 +211,13 @@ def test_a_soak_of_500_experiments_and_20_kills(tmp_path, monkeypatch, workers):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "cache"))
     project, rng = Project.create(tmp_path / "project"), random.Random(workers)
     summed(project, tmp_path, before="grep -rq oops src && exit 1; true")
-    project.init("--max-runs", 500)
+    project.init("--max-runs", 500, "--patience", 500)
     script = "n=$(date +%s)$$; rm -f src/bad; case $(($$ % 5)) in 0) echo -1 >src/parts/$n;; 1) echo oops $n >src/bad;;"
     flags = ["loop", "--agent-command", f"{script} *) echo 1 >src/parts/$n;; esac; echo $n", "--workers", workers]
     printed = ""
     for count in sorted(rng.sample(range(2, 470), 20)):
         running = project.start(*flags)
-        wait_for(lambda count=count: project.read("autoresearch.jsonl").count("\n") > count, 300)
+        wait_for(lambda n=count, p=running: p.poll() is not None or len(project.read(LOG).splitlines()) > n, 300)
         time.sleep(rng.uniform(0, 0.4))
         running.kill()
         printed += running.communicate()[0]

@@ -81,6 +81,7 @@ def kept(lab: Lab, head: str, paths: list[str], description: str, **entry: Any) 
     """Keep a journal while sides are switched. Put a `record` in the entry to decide; the rest follows at the end."""
     entry |= {"head": head, "paths": paths, "begun": time.time_ns()}
     with announced(lab, description):
+        lab.state["switched"] = paths  # from now on their times say nothing of who made them
         lab.save()
         files.write_json(lab.store("journal.json"), entry)
         try:
@@ -185,7 +186,6 @@ def _undo(lab: Lab, entry: dict[str, Any]) -> str:
     stock.learn_outputs(
         lab, {p for p, found in stamps.items() if found and found[2] <= ended and p[-1] != "/"}, entry["head"]
     )
-    lab.state["recovered"] = entry["paths"]  # their times now say nothing of who made them
     tree = entry.get("tree")
     earlier = [seen for seen in lab.state.get("interrupted", []) if seen[0] == tree and seen[1] != entry["begun"]]
     lab.state["interrupted"] = [*earlier, [tree, entry["begun"]]]

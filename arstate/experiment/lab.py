@@ -24,7 +24,7 @@ class Lab:
     guarded    protected files that git cannot watch, with fingerprints
     ignored    what git ignored when last asked
     outputs    files that the benchmark and checks write
-    refusals, interrupted, retried, retries, recovered, surroundings: see where they are set
+    refusals, interrupted, retried, retries, switched, surroundings: see where they are set
     """
 
     def __init__(self, repo: Repo, history: History) -> None:

@@ -29,7 +29,7 @@ def experiment(lab: Lab, description: str, no_worse: bool = False, proves: str |
         entry["staged"] = bool(edits.status.staged & set(job.paths))
         about = {"proves": proves, "retries": lab.state.pop("retries", None)}
         outcome |= lab.total(lab.rival(no_worse), outcome) | {key: value for key, value in about.items() if value}
-        lab.state |= {"refusals": 0, "interrupted": [], "retried": None, "recovered": []}
+        lab.state |= {"refusals": 0, "interrupted": [], "retried": None}
         entry["record"] = journal.result(lab, candidate, description, outcome)
     return journal.recorded(lab.history, candidate.attempt) or lab.history.runs[-1]
 

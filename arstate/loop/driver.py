@@ -53,7 +53,7 @@ def _drop_leftovers(folder: str, ended: int) -> None:
     with desks.main_lab(folder) as lab:
         desks.uncommit(lab)
         found = edits.pending(lab)
-        doubtful = (found.outside | found.status.new) - set(lab.state.get("recovered", ())) - found.protected
+        doubtful = (found.outside | found.status.new) - set(lab.state.get("switched", ())) - found.protected
         later = {path for path in doubtful if (stock.fingerprint(folder, path) or [0, 0, 0])[2] > ended}
         if saved := edits.drop(lab, found, found.droppable - later):
             say(f"the edits of an interrupted turn are saved as {saved}, and dropped")
