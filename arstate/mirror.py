@@ -21,6 +21,11 @@ def store(repo: Repo, *parts: str) -> str:
     return os.path.join(repo.git_dir, "autoresearch", f"session-{zlib.crc32(os.fsencode(repo.prefix)):08x}", *parts)
 
 
+def lost_lines(held: bytes, data: bytes) -> set[bytes]:
+    """The lines that the refs hold and a file lacks, whatever its line ends and byte-order mark."""
+    return set(held.splitlines()) - set(data.removeprefix(b"\xef\xbb\xbf").splitlines())
+
+
 class Mirror:
     def __init__(self, repo: Repo) -> None:
         self.repo, self.path = repo, store(repo, "mirror.json")
@@ -45,6 +50,14 @@ class Mirror:
 
     def read(self, name: str) -> bytes:
         return self.repo.read(self.ref, name.lstrip(".")) if self.session else b""
+
+    def named_in(self, log: bytes) -> bool:
+        """Whether a log has this session's id in it."""
+        return self.session is not None and self.session.encode() in log
+
+    def owns(self, log: bytes, held: bytes) -> bool:
+        """Whether a log is this session's, though it may be cut before the id."""
+        return held.startswith(log) or self.named_in(log)
 
     def begins(self, name: str, data: bytes) -> bool:
         """Whether `data` starts with all that is held of this file."""

@@ -12,7 +12,7 @@ from arstate import files, git, layout, locks, standing
 from arstate.errors import Refused
 from arstate.log import backups, reader, writer
 from arstate.log.model import History
-from arstate.mirror import Mirror
+from arstate.mirror import Mirror, lost_lines
 from arstate.views import markdown, worklog
 
 _loaded: dict[str, tuple[object, History]] = {}  # a run reads the log at its start and at its end
@@ -90,12 +90,9 @@ def restore(mirror: Mirror, exact: bool = False, always: bool = False) -> list[s
         if not always and (mirror.equals if exact else mirror.begins)(name, data):
             continue
         held = mirror.read(name)
-        if name == layout.LOG and not (
-            always or exact or held.startswith(data) or f"{mirror.session}".encode() in data
-        ):
+        if name == layout.LOG and not (always or exact or mirror.owns(data, held)):
             return []
-        lost = set(held.splitlines()) - set(data.removeprefix(b"\xef\xbb\xbf").splitlines())
-        if lost or (exact and data != held and (held or name != layout.LOG)):
+        if lost_lines(held, data) or (exact and data != held and (held or name != layout.LOG)):
             if not held.startswith(data):
                 backups.save(folder, "replaced")
             layout.private(folder, "")

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from collections.abc import Iterable
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
+COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 
 
@@ -48,7 +49,7 @@ def plain(value: object, limit: int = 0) -> str:
 
 def block(value: str) -> str:
     """Several lines that cannot steer a terminal: colour codes go, other controls show as `?`."""
-    value = re.sub(r"\x1b\[[0-9;]*[A-Za-z]", "", value).replace("\r\n", "\n")
+    value = re.sub(COLOUR, "", value).replace("\r\n", "\n")
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "?", value)
 
 

@@ -8,7 +8,7 @@ import re
 from arstate import files, git, layout, locks, session, text
 from arstate.log import writer
 from arstate.log.model import History, Run
-from arstate.mirror import FILES, Mirror
+from arstate.mirror import FILES, Mirror, lost_lines
 from arstate.views import worklog
 
 MAX_DIFF = 20_000
@@ -42,11 +42,11 @@ def faults(folder: str, history: History) -> list[tuple[int, str]]:
     mirror, data = Mirror(repo), files.read(os.path.join(folder, layout.LOG))
     if not mirror.begins(layout.LOG, data):
         held = mirror.read(layout.LOG)
-        if held.startswith(data) or f"{mirror.session}".encode() in data:
-            lines = set(data.removeprefix(b"\xef\xbb\xbf").splitlines())
-            gone = (n for n, line in enumerate(held.splitlines(), 1) if line.strip() and line not in lines)
+        if mirror.owns(data, held):
+            lost = lost_lines(held, data)
+            gone = (n for n, line in enumerate(held.splitlines(), 1) if line.strip() and line in lost)
             found += [(number, "this line was changed or removed; git's refs hold it as recorded") for number in gone]
-    if mirror.session and f"{mirror.session}".encode() in data:
+    if mirror.named_in(data):
         commits = _commits(history.runs)
         missing = repo.missing(list(commits.values()))
         orphans = (run for run in history.runs if commits.get(run.number) in missing)
@@ -89,7 +89,7 @@ def _rebuild(mirror: Mirror, whole: bool) -> list[str]:
     with writer.locked(folder):
         restored = session.restore(mirror, always=whole)
         log = files.read(os.path.join(folder, layout.LOG))
-        for name in FILES if f"{mirror.session}".encode() in log else ():
+        for name in FILES if mirror.named_in(log) else ():
             path = os.path.join(folder, name)
             if not os.path.lexists(path) and (held := mirror.read(name)):
                 files.write(path, held)

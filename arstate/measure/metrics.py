@@ -12,7 +12,6 @@ from arstate.measure.process import Finished, tail
 
 MAX_METRICS = 200
 _CHUNK = 1 << 20
-_COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _LINE = r"(?m)^[ \t\ufeff]*(?:\[\w{1,20}\] )?METRIC[ \t]+([^\s=]{1,100})[ \t]*=(.*)$"
 _VALUE = rf"({text.NUMBER}) ?((?:[^\W\d]|[%/]){{0,12}})"
 
@@ -34,7 +33,7 @@ def _chunks(path: str, needle: bytes = b"") -> Iterator[str]:
     with open(path, "rb") as file:
         while piece := file.read(_CHUNK) + file.readline(_CHUNK):
             if needle in piece:
-                yield re.sub(_COLOUR, "", piece.decode(errors="replace")).replace("\r", "\n")
+                yield re.sub(text.COLOUR, "", piece.decode(errors="replace")).replace("\r", "\n")
 
 
 def _printed(done: Finished, primary: str, pattern: str | None) -> dict[str, tuple[str, int, str]]:
@@ -53,7 +52,7 @@ def _printed(done: Finished, primary: str, pattern: str | None) -> dict[str, tup
             for match in re.finditer(pattern, chunk, re.MULTILINE) if pattern else ():
                 add(primary, "pattern", match[1] or "")
     if primary not in found and not pattern:
-        last = re.sub(_COLOUR, "", tail(done.stdout, 4096)).strip().splitlines()[-2:]
+        last = re.sub(text.COLOUR, "", tail(done.stdout, 4096)).strip().splitlines()[-2:]
         numbers = [line for line in last if re.fullmatch(rf"(?i){text.NUMBER}|[-+]?(nan|inf)|n/a", line.strip())]
         for line in numbers if numbers and numbers[-1] == last[-1] else ():
             add(primary, "bare", line)
