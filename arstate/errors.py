@@ -2,17 +2,19 @@
 
 
 class Refused(Exception):
-    """A command that was not carried out: what is wrong, what state things are in, and what mends it."""
+    """A command that was not carried out: what is wrong, what state things are in, and what to do next."""
 
     code = 2
     word = "refused"
 
-    def __init__(self, problem: str, mend: str = "", state: str = "Nothing changed.") -> None:
+    def __init__(self, problem: str, advice: str = "", state: str = "Nothing changed.") -> None:
         super().__init__(problem)
-        self.problem, self.mend, self.state = problem, mend, state
+        self.problem = problem
+        self.advice = advice
+        self.state = state
 
     def __str__(self) -> str:
-        return f"{self.word} (exit {self.code}): {self.problem}\n{self.state} {self.mend}".rstrip()
+        return f"{self.word} (exit {self.code}): {self.problem}\n{self.state} {self.advice}".rstrip()
 
 
 class Stopped(Refused):

@@ -1,6 +1,7 @@
-"""Where a session's files are. Every command imports this, so it loads nothing but `os`."""
+"""Where a session's files are."""
 
 import os
+from pathlib import Path
 
 from arstate.errors import Refused
 
@@ -13,10 +14,14 @@ HOOKS = "autoresearch.hooks"
 WORKLOG = "experiments/worklog.md"
 DASHBOARD = "autoresearch-dashboard.md"
 OFF = ".autoresearch-off"
+
 PRIVATE = ".autoresearch"
 EVENTS = ".autoresearch/events.jsonl"
-RUNNING = ".autoresearch/running.json"
-DRIVING = ".autoresearch/driving"  # outlives `arstate loop` only if that was killed
+RUNNING = ".autoresearch/running.json"  # outlives an experiment only if that was interrupted
+REPORT = ".autoresearch/report.md"
+PROFILE = ".autoresearch/profile.txt"
+EXPORTS = ".autoresearch/exports.json"  # the files that `dashboard` wrote, which are nobody's edit
+SESSION_LINK = ".autoresearch/session-folder"  # in the worktree of an agent of `loop`: where the session is
 
 SCRIPTS = (BENCHMARK, CHECKS)
 SESSION_FILES = (LOG, OBJECTIVE, IDEAS, *SCRIPTS, HOOKS, WORKLOG, DASHBOARD, OFF, PRIVATE)
@@ -26,18 +31,25 @@ def is_session_file(path: str) -> bool:
     return path in SESSION_FILES or path.startswith((PRIVATE + "/", HOOKS + "/"))
 
 
-def find(start: str = ".") -> str | None:
-    """The nearest folder at or above `start` that has a log, without leaving a repository."""
-    folder = os.path.realpath(start)
-    while not os.path.lexists(os.path.join(folder, LOG)):
-        parent = os.path.dirname(folder)
-        if parent == folder or os.path.exists(os.path.join(folder, ".git")):
-            return None
-        folder = parent
-    return folder
+def nearest(name: str, start: Path = Path()) -> Path | None:
+    """The nearest folder at or above `start` that has a file of this name, without leaving a repository."""
+    start = start.resolve()
+    for folder in (start, *start.parents):
+        if os.path.lexists(folder / name):
+            return folder
+        if (folder / ".git").exists():
+            break
+    return None
 
 
-def require(start: str = ".") -> str:
+def find(start: Path = Path()) -> Path | None:
+    """The session's folder."""
+    if worktree := nearest(SESSION_LINK, start):
+        return Path(os.fsdecode((worktree / SESSION_LINK).read_bytes()))
+    return nearest(LOG, start)
+
+
+def require(start: Path = Path()) -> Path:
     folder = find(start)
     if folder is None:
         raise Refused(
@@ -47,19 +59,26 @@ def require(start: str = ".") -> str:
     return folder
 
 
-def private(folder: str, *parts: str) -> str:
-    """A path under `.autoresearch/`, whose parent exists and which git passes by."""
-    path = os.path.join(folder, PRIVATE, *parts)
-    os.makedirs(os.path.dirname(path), exist_ok=True)
-    ignore = os.path.join(folder, PRIVATE, ".gitignore")
-    if not os.path.exists(ignore):
-        with open(ignore, "w") as file:
-            file.write("*\n")
+def private(folder: Path, *parts: str) -> Path:
+    """A path under `.autoresearch/`. That folder and the path's parent exist afterwards, and git ignores them."""
+    path = folder.joinpath(PRIVATE, *parts)
+    ignore = folder / PRIVATE / ".gitignore"
+    if not ignore.exists():
+        ignore.parent.mkdir(parents=True, exist_ok=True)
+        ignore.write_text("*\n")
+    path.parent.mkdir(parents=True, exist_ok=True)
     return path
 
 
-def packed(*parts: str) -> str:
+def saved_output(folder: Path, attempt: object) -> Path:
+    """The file that holds the end of a run's output."""
+    return folder / PRIVATE / "output" / Path(f"{attempt}.txt").name
+
+
+def packed(*parts: str) -> Path:
     """A skill, command or plugin file: inside the wheel, or beside the package in a checkout."""
-    package = os.path.dirname(os.path.abspath(__file__))
-    root = os.path.join(package, "packed")
-    return os.path.join(root if os.path.isdir(root) else os.path.dirname(package), *parts)
+    package = Path(__file__).absolute().parent
+    root = package / "packed"
+    if not root.is_dir():
+        root = package.parent
+    return root.joinpath(*parts)

@@ -1,50 +1,55 @@
 """Who is at work in a session. These are `flock` locks, so they end with their holder and need no PIDs."""
 
-from __future__ import annotations
-
 import fcntl
 import os
 import time
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
 
 from arstate import files, layout
-from arstate.errors import Busy
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
+from arstate.errors import Busy, Refused
 
 EXPERIMENT = "experiment.lock"
 DRIVER = "loop.lock"
 # Handed to the processes that may outlive a killed arstate, so that the next one waits for them.
 CHILDREN = "children.lock"
+READERS_LOOK = 0.3  # seconds: longer than `is_held` keeps a lock
 
-held: dict[str, int] = {}
+held: dict[str, int] = {}  # by this process: each lock's file descriptor
 
 
-class Lock:
-    """Held for a `with` block. A lock that this process holds already is left as it is."""
+@dataclass(frozen=True)
+class Running:
+    """The experiment in flight. `output` is the file into which its current command prints, if that may be shown."""
 
-    def __init__(self, folder: str, name: str, wait: float, busy: Busy) -> None:
-        self.path, self.name, self.wait, self.busy = layout.private(folder, name), name, wait, busy
-        self.taken = False
+    description: str = ""
+    started: float = field(default_factory=time.time)
+    step: str = "starting"
+    output: str = ""
 
-    def __enter__(self) -> None:
-        if self.name in held:
-            return
-        fd = os.open(self.path, os.O_RDWR | os.O_CREAT, 0o666)
-        deadline = time.monotonic() + self.wait
+
+@contextmanager
+def _holding(folder: Path, name: str, wait: float, busy: Busy) -> Iterator[None]:
+    if name in held:
+        yield
+        return
+    fd = os.open(layout.private(folder, name), os.O_RDWR | os.O_CREAT, 0o666)
+    try:
+        deadline = time.monotonic() + wait
         while not _take(fd, fcntl.LOCK_EX):
             if time.monotonic() > deadline:
-                os.close(fd)
-                raise self.busy
+                raise busy
             time.sleep(0.02)
-        held[self.name], self.taken = fd, True
-
-    def __exit__(self, *_: object) -> None:
-        if self.taken:
-            fd = held.pop(self.name)
+        held[name] = fd
+        try:
+            yield
+        finally:
+            del held[name]
             fcntl.flock(fd, fcntl.LOCK_UN)
-            os.close(fd)
+    finally:
+        os.close(fd)
 
 
 def _take(fd: int, kind: int) -> bool:
@@ -52,31 +57,43 @@ def _take(fd: int, kind: int) -> bool:
         fcntl.flock(fd, kind | fcntl.LOCK_NB)
     except BlockingIOError:
         return False
+    except OSError as error:
+        raise no_flock(error) from None
     return True
 
 
-def is_held(folder: str, name: str) -> bool:
+def no_flock(error: Exception) -> Refused:
+    return Refused(
+        f"this file system has no `flock` locks ({error}), so two commands could write at once.",
+        "Work in a clone on a local disk, or mount this one with locks.",
+    )
+
+
+def is_held(folder: Path, name: str) -> bool:
     try:
-        fd = os.open(os.path.join(folder, layout.PRIVATE, name), os.O_RDONLY)
+        fd = os.open(folder / layout.PRIVATE / name, os.O_RDONLY)
     except OSError:
         return False
     try:
         return not _take(fd, fcntl.LOCK_SH)
+    except Refused:  # where nobody can lock, nobody is at work
+        return False
     finally:
         os.close(fd)
 
 
-def experiment(folder: str) -> Lock:
+def experiment(folder: Path) -> AbstractContextManager[None]:
     busy = Busy("another experiment is still running.", "Edit nothing; wait for it with `arstate status --wait`.")
-    return Lock(folder, EXPERIMENT, 0.3, busy)  # long enough to outlast a reader's look at the lock
+    return _holding(folder, EXPERIMENT, READERS_LOOK, busy)
 
 
-def children(folder: str) -> Lock:
-    return Lock(folder, CHILDREN, 30, Busy("the processes of a killed experiment have not ended yet.", "Try again."))
+def children(folder: Path) -> AbstractContextManager[None]:
+    busy = Busy("the processes of a killed experiment have not ended yet.", "Try again.")
+    return _holding(folder, CHILDREN, 30, busy)
 
 
-def driver(folder: str) -> Lock:
-    return Lock(folder, DRIVER, 0.3, _loop_is_driving())
+def driver(folder: Path) -> AbstractContextManager[None]:
+    return _holding(folder, DRIVER, READERS_LOOK, _loop_is_driving())
 
 
 def _loop_is_driving() -> Busy:
@@ -84,28 +101,32 @@ def _loop_is_driving() -> Busy:
 
 
 def inherited() -> list[int]:
+    """The file descriptors to hand to a process that may outlive this one."""
     return [held[CHILDREN]] if CHILDREN in held else []
 
 
-def driven(folder: str) -> bool:
+def driven(folder: Path) -> bool:
     """Whether `arstate loop`, in another process, drives this session."""
     return DRIVER not in held and is_held(folder, DRIVER)
 
 
-def refuse_if_driven(folder: str) -> None:
+def refuse_if_driven(folder: Path) -> None:
     if driven(folder):
         raise _loop_is_driving()
 
 
-def in_flight(folder: str) -> dict[str, Any] | None:
-    """The `description`, `started` and `step` of the experiment that is running, if one is."""
+def in_flight(folder: Path) -> Running | None:
     if not is_held(folder, EXPERIMENT):
         return None
-    unknown = {"description": "", "started": time.time(), "step": "starting"}
-    return {**unknown, **files.read_json(os.path.join(folder, layout.RUNNING))}
+    return Running(**files.read_json(folder / layout.RUNNING))
 
 
-def wait(folder: str, seconds: float) -> None:
+def interrupted(folder: Path) -> bool:
+    """Whether a step was cut short. The next command that may change files, such as `on`, finishes or undoes it."""
+    return (folder / layout.RUNNING).exists() and not is_held(folder, EXPERIMENT)
+
+
+def wait(folder: Path, seconds: float) -> None:
     """Until no experiment is running, or the time is up."""
     deadline = time.monotonic() + seconds
     while is_held(folder, EXPERIMENT) and time.monotonic() < deadline:

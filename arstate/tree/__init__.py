@@ -1,0 +1,1 @@
+"""The files of the project: git, whose each file is, and switching between versions of them."""
