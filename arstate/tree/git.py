@@ -3,346 +3,496 @@
 Commits are built as objects, beside the user's index and working tree, and cost the same in a repository of any size.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import time
-from collections.abc import Iterable, Iterator, Mapping
+import zlib
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from subprocess import PIPE, Popen
-from typing import NamedTuple
 
 from arstate import files, locks, text
 from arstate.errors import Refused
 
-Entry = tuple[str, str]  # a file's mode and blob
-Entries = dict[str, Entry | None]  # None where there is no such file
+OLDEST_VERSION = (2, 32)
+LINK_MODE = "120000"
+SUBMODULE_MODE = "160000"
 
-# Hooks could change the measured tree; the rest would refuse, or litter .git, when given a scratch index.
-_SETTINGS = ("core.hooksPath=/dev/null", "core.safecrlf=false", "core.quotePath=false", "gc.auto=0")
-_SCRATCH = ("core.splitIndex=false", "core.sparseCheckout=false", "core.fsmonitor=")
-_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")  # reading runs nothing
+_SETTINGS = (
+    "core.hooksPath=/dev/null",  # a hook could change the measured tree
+    "core.ignoreStat=false",  # it would hide every later edit to the files that we stage
+    "core.safecrlf=false",
+    "core.quotePath=false",
+    "gc.auto=0",
+)
+# A rename that changes only the case of a name must be stored as it was made.
+_WRITE_SETTINGS = ("core.fsmonitor=", "core.ignoreCase=false")
+# With a scratch index these would refuse, or litter .git.
+_SCRATCH_SETTINGS = (*_WRITE_SETTINGS, "core.splitIndex=false", "core.sparseCheckout=false")
+_PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")  # reading runs nothing
 _NOBODY = "arstate <arstate@localhost>"
 _OTHER_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w+_PATHSPECS)")
+_UNFINISHED = {
+    "MERGE_HEAD": "merge",
+    "rebase-merge": "rebase",
+    "rebase-apply": "rebase",
+    "CHERRY_PICK_HEAD": "cherry-pick",
+    "REVERT_HEAD": "revert",
+    "BISECT_LOG": "bisect",
+}
 
 
 class GitError(Refused):
     pass
 
 
-class Status(NamedTuple):
-    head: str | None
-    branch: str | None
-    changed: set[str]  # files of HEAD that differ, in the index or in the tree
-    new: set[str]  # untracked, or added to the index
-    ignored: set[str]  # a folder that is ignored as a whole ends in "/"
-    staged: set[str]
-    nested: set[str]  # submodules and other repositories, among `changed` and `new`
+@dataclass(frozen=True)
+class Blob:
+    mode: str
+    id: str
 
 
-def _git(cwd: str, *args: str, stdin: bytes = b"", index: str = "", writes: bool = False, check: bool = True) -> bytes:
+Entries = dict[str, Blob | None]  # by path; None where there is no such file
+
+
+@dataclass(frozen=True)
+class Commit:
+    id: str
+    authored: str  # with the subject, this survives a rebase
+    subject: str
+
+
+@dataclass
+class Status:
+    head: str = ""  # empty before the first commit
+    branch: str = ""  # empty where HEAD is detached
+    changed: set[str] = field(default_factory=set)  # files of HEAD that differ, in the index or in the tree
+    new: set[str] = field(default_factory=set)  # untracked, or added to the index
+    ignored: set[str] = field(default_factory=set)  # a folder that is ignored as a whole ends in "/"
+    staged: set[str] = field(default_factory=set)
+    nested: set[str] = field(default_factory=set)  # submodules and other repositories, among `changed` and `new`
+
+
+def _git(
+    cwd: Path,
+    *args: str,
+    stdin: bytes = b"",
+    settings: Sequence[str] = (),
+    index: Path | None = None,
+    check: bool = True,
+) -> bytes:
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
-    env |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | ({"GIT_INDEX_FILE": index} if index else {})
-    settings = _SETTINGS + (_SCRATCH if index else ("core.fsmonitor=",) if writes else ())
-    argv = ["git", *(word for setting in settings for word in ("-c", setting)), *args]
+    env |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+    if index:
+        env["GIT_INDEX_FILE"] = str(index)
+    argv = ["git", *(word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)), *args]
+    # In a session of its own a write survives arstate's death, and leaves no stale lock file.
+    fds = locks.inherited() if "core.fsmonitor=" in settings else []
     try:
-        # In a session of its own a write survives arstate's death, and leaves no stale lock file.
-        fds = locks.inherited() if writes or index else []
         child = Popen(
             argv, cwd=cwd, env=env, start_new_session=True, pass_fds=fds, stdin=PIPE, stdout=PIPE, stderr=PIPE
         )
-    except FileNotFoundError:
+    except FileNotFoundError as error:
+        if error.filename != "git":
+            raise
         raise GitError("git is not installed.", "Install git 2.32 or later.") from None
     with child:
         out, err = child.communicate(stdin)
     if check and child.returncode:
-        raise GitError(f"git failed: {text.plain(os.fsdecode(err), 400)}", "Mend that and try again.")
+        raise GitError(f"git failed: {text.plain(os.fsdecode(err), 400)}", "Fix that and try again.")
     return out
 
 
-def _split(out: bytes) -> list[str]:
+def _rows(out: bytes) -> list[str]:
     return os.fsdecode(out).split("\0")[:-1]
+
+
+def _blobs(listing: bytes, id_column: int) -> dict[str, Blob]:
+    """The files in the output of `ls-files -s` or `ls-tree`."""
+    blobs = {}
+    for row in _rows(listing):
+        info, path = row.split("\t", 1)
+        columns = info.split()
+        blobs[path] = Blob(columns[0], columns[id_column])
+    return blobs
 
 
 def _data(content: bytes) -> bytes:
     return b"data %d\n%s\n" % (len(content), content)
 
 
-def find(folder: str) -> Repo | None:
+def _quoted(path: str) -> bytes:
+    escaped = os.fsencode(path).replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
+    return b'"%s"' % escaped
+
+
+def _deletions_first(edits: Mapping[str, object]) -> list[str]:
+    """A file must go before a folder can take its name."""
+    return sorted(edits, key=lambda path: edits[path] is not None)
+
+
+def find(folder: Path) -> "Repo | None":
     try:
         return Repo(folder)
     except GitError:
         return None
 
 
-def create(folder: str, message: str, ignored: Iterable[str]) -> Repo:
-    """Make a repository of a plain folder, with all that is not ignored in one commit, byte for byte."""
+def create(folder: Path, message: str, ignored: Iterable[str]) -> "Repo":
+    """Make a repository of a plain folder, with all but the `ignored` paths in one commit, byte for byte."""
     _git(folder, "init", "-q")
     repo = Repo(folder)
-    files.append(os.path.join(repo.git_dir, "info", "attributes"), b"* -text -filter\n")
-    files.append(os.path.join(repo.git_dir, "info", "exclude"), "".join(f"{name}\n" for name in ignored).encode())
-    repo.commit_all(message)
+    files.append(repo.git_dir / "info/attributes", "* -text -filter\n")
+    repo.exclude(ignored)
+    _git(folder, "add", "-A")
+    name, email = repo.identity.rstrip(">").split(" <")
+    author = (f"user.name={name}", f"user.email={email}", *repo.no_hooks)
+    _git(folder, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", message, settings=author)
     return repo
 
 
 class Repo:
-    def __init__(self, folder: str) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path) -> None:
         asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
-        self.top, self.git_dir, common, self.prefix = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:4]
-        self.common_dir = os.path.realpath(os.path.join(folder, common))
+        top, git_dir, common_dir, prefix = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:4]
+        self.folder = folder
+        self.top = Path(top)
+        self.prefix = prefix  # of the folder, from the top
+        self.git_dir = Path(git_dir)
+        self.common_dir = (folder / common_dir).resolve()
+        # The session's own folder inside .git, which no clone brings along and `git clean` spares.
+        self.store = self.git_dir / "autoresearch" / f"session-{zlib.crc32(os.fsencode(prefix)):08x}"
 
-    def _line(self, *args: str) -> str | None:
-        return os.fsdecode(_git(self.top, *args, check=False)).strip() or None
+    def _ask(self, *args: str) -> str:
+        """What git prints; empty if it fails."""
+        return os.fsdecode(_git(self.top, *args, check=False)).strip()
+
+    def _write(self, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
+        return _git(self.top, *args, stdin=stdin, settings=(*_WRITE_SETTINGS, *self.no_hooks), check=check)
+
+    def _on_index(self, index: Path, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
+        settings = (*_SCRATCH_SETTINGS, *self.no_hooks)
+        return _git(self.folder, *args, stdin=stdin, settings=settings, index=index, check=check)
+
+    # Settings
+
+    @cached_property
+    def config(self) -> list[tuple[str, str]]:
+        """The user's own settings, as (key, value)."""
+        rows = _rows(_git(self.top, "config", "-z", "--list", "--show-scope"))
+        pairs = (row.partition("\n") for scope, row in zip(rows[::2], rows[1::2], strict=True) if _is_users(scope, row))
+        return [(key, value) for key, _, value in pairs]
+
+    @property
+    def no_hooks(self) -> list[str]:
+        """Newer git also runs hooks that are defined in its config, whatever `core.hooksPath` says."""
+        events = (key for key, _ in self.config if re.fullmatch(r"hook\..+\.event", key))
+        return [key.removesuffix("event") + "enabled=false" for key in events]
+
+    @cached_property
+    def identity(self) -> str:
+        known = self._ask("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
+        return known.rsplit(" ", 2)[0] if known else _NOBODY
+
+    def require_version(self) -> None:
+        said = self._ask("version")
+        if tuple(map(int, re.findall(r"\d+", said)[:2])) < OLDEST_VERSION:
+            raise GitError(f"{text.plain(said, 60)} is too old.", "Install git 2.32 or later.")
+
+    def has_pre_commit_hook(self) -> bool:
+        hooks = dict(self.config).get("core.hookspath", self.common_dir / "hooks")
+        configured = any(key.startswith("hook.") and value == "pre-commit" for key, value in self.config)
+        return configured or os.access(self.top / Path(hooks).expanduser() / "pre-commit", os.X_OK)
+
+    def default_branches(self) -> list[str]:
+        """The branches that look like the project's main line, the likeliest first."""
+        remote = self._ask("symbolic-ref", "-q", "--short", "refs/remotes/origin/HEAD").removeprefix("origin/")
+        names = (remote, dict(self.config).get("init.defaultbranch"), "main", "master", "trunk", "develop")
+        return [name for name in names if name and self.tip(name)]
+
+    # Commits and refs
 
     def resolve(self, name: str) -> str | None:
-        return self._line("rev-parse", "--verify", "-q", "--end-of-options", name + "^{commit}")
+        return self._ask("rev-parse", "--verify", "-q", "--end-of-options", name + "^{commit}") or None
+
+    def tip(self, branch: str) -> str | None:
+        return self.resolve(f"refs/heads/{branch}")
 
     def branch(self) -> str | None:
-        return (self._line("symbolic-ref", "-q", "HEAD") or "").removeprefix("refs/heads/") or None
+        return self._ask("symbolic-ref", "-q", "HEAD").removeprefix("refs/heads/") or None
 
     def is_ancestor(self, older: str, newer: str) -> bool:
-        return (self._line("merge-base", older, newer) or "").startswith(older)
+        return self._ask("merge-base", older, newer).startswith(older)
 
-    def unfinished(self) -> str | None:
-        """The merge, rebase or the like that is in progress."""
-        marks = {"MERGE_HEAD": "merge", "rebase-merge": "rebase", "rebase-apply": "rebase"}
-        marks |= {"CHERRY_PICK_HEAD": "cherry-pick", "REVERT_HEAD": "revert", "BISECT_LOG": "bisect"}
-        return next((name for mark, name in marks.items() if os.path.exists(os.path.join(self.git_dir, mark))), None)
-
-    def index_lock(self) -> str | None:
-        """The index's lock file, if it outlasts the moment for which an editor's `git status` holds it."""
-        path = os.path.join(self.git_dir, "index.lock")
-        for _ in range(40):
-            if not os.path.exists(path):
-                return None
-            time.sleep(0.05)
-        return path
-
-    def status(self) -> Status:
-        options = (
-            "--porcelain=v2",
-            "-z",
-            "--branch",
-            "--no-ahead-behind",
-            "--no-renames",
-            "--ignore-submodules=untracked",
-        )
-        found = Status(None, None, set(), set(), set(), set(), set())
-        for row in _split(_git(self.folder, "status", *options, "-uall", "--ignored=matching", "--", ".")):
-            fields = row.split(" ", {"1": 8, "u": 10, "#": 2}.get(row[0], 1))
-            path = fields[-1][len(self.prefix) :]
-            if fields[:2] == ["#", "branch.oid"] and fields[2] != "(initial)":
-                found = found._replace(head=fields[2])
-            elif fields[:2] == ["#", "branch.head"] and fields[2] != "(detached)":
-                found = found._replace(branch=fields[2])
-            elif row[0] == "!":
-                found.ignored.add(path)
-            elif row[0] == "?":
-                found.new.add(path.rstrip("/"))
-                found.nested.update([path[:-1]] * path.endswith("/"))
-            elif row[0] != "#":
-                (found.new if "A" in fields[1] else found.changed).add(path)
-                found.staged.update([path] * (fields[1] not in (".M", ".D", ".T")))
-                found.nested.update([path] * (fields[2][0] == "S"))
-        return found
-
-    def refresh(self) -> None:
-        """Let git note which files are unchanged, so that later calls of `status` need not read them."""
-        _git(self.top, "update-index", "-q", "--refresh", writes=True, check=False)
-
-    def tracked(self, pathspecs: Iterable[str]) -> list[str]:
-        return _split(_git(self.folder, "ls-files", "-z", "--", *pathspecs))
-
-    def overlooked(self, pathspecs: Iterable[str]) -> list[str]:
-        """Tracked files that `status` was told not to look at."""
-        rows = _split(_git(self.folder, "ls-files", "-z", "-v", "--", *pathspecs))
-        return [row[2:] for row in rows if row[0] == "S" or row[0].islower()]
-
-    def untracked(self, pathspecs: Iterable[str]) -> list[str]:
-        """Ignored files too."""
-        return _split(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs))
-
-    @contextmanager
-    def _scratch(self, entries: Mapping[str, Entry | None]) -> Iterator[str]:
-        """An index that holds just these files."""
-        index = os.path.join(self.git_dir, "autoresearch", f"index-{os.urandom(6).hex()}")
-        os.makedirs(os.path.dirname(index), exist_ok=True)
-        try:
-            if present := {path: entry for path, entry in entries.items() if entry}:
-                _git(self.top, "update-index", "-z", "--index-info", stdin=self._info(present, ""), index=index)
-            yield index
-        finally:
-            files.remove(index)
-
-    def _info(self, entries: Mapping[str, Entry | None], no_blob: str) -> bytes:
-        rows = sorted(entries.items(), key=lambda row: row[1] is not None)  # a file goes before a folder takes its name
-        return os.fsencode("".join(f"{' '.join(e or ('0', no_blob))}\t{self.prefix}{path}\0" for path, e in rows))
-
-    def _staged(self, index: str, paths: Iterable[str]) -> Entries:
-        rows = (row.split("\t", 1) for row in _split(_git(self.folder, "ls-files", "-z", "-s", index=index)))
-        found = {path: (info.split()[0], info.split()[1]) for info, path in rows}
-        return {path: found.get(path) for path in paths}
-
-    def matching(self, paths: Iterable[str], commit: str, *groups: list[str]) -> list[set[str]]:
-        """For each group of pathspecs, the paths that it matches, whether or not they exist."""
-        found: list[set[str]] = [set() for _ in groups]
-        rest = set(paths)
-        while rest:  # an index cannot hold both `a` and `a/b`, so one of them waits for the next round
-            batch = rest - {path[: match.start()] for path in rest for match in re.finditer("/", path)}
-            rest -= batch
-            with self._scratch(dict.fromkeys(batch, ("100644", commit))) as index:
-                for matched, specs in zip(found, groups, strict=True):
-                    if specs:
-                        matched.update(_split(_git(self.folder, "ls-files", "-z", "--", *specs, index=index)))
-        return found
-
-    def entries(self, commit: str, paths: list[str]) -> Entries:
-        """These files as a commit has them."""
-        named = paths if 0 < len(paths) < 200 else ["."]
-        listing = _git(self.folder, "--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *named)
-        rows = (row.split("\t", 1) for row in _split(listing))
-        found = {path: (info.split()[0], info.split()[2]) for info, path in rows}
-        return {path: found.get(path) for path in paths}
-
-    def store(self, before: Entries, present: Iterable[str]) -> Entries:
-        """Write the `present` files as blobs, as `git add` would over `before`. Its other paths come back as None."""
-        kept = {path: before[path] for path in present}
-        with self._scratch(kept) as index:
-            names = os.fsencode("".join(f"{path}\0" for path in kept))
-            _git(self.folder, "update-index", "--add", "--replace", "-z", "--stdin", stdin=names, index=index)
-            return self._staged(index, before)
-
-    def export(self, entries: Entries, destination: str) -> None:
-        """Write the files below `destination`/`prefix`, as a checkout would."""
-        if any(entries.values()):
-            with self._scratch(entries) as index:
-                _git(self.top, "checkout-index", "-a", "-f", f"--prefix={destination}/", index=index)
-
-    def merged(self, onto: Entries, commit: str) -> Entries | None:
-        """The files `onto`, with a commit's change applied three-way; None on a conflict."""
-        patch = _git(
-            self.folder, "diff-tree", "-p", "--binary", "--full-index", *_DIFF, commit + "^", commit, "--", "."
-        )
-        with self._scratch(onto) as index:
-            try:
-                _git(self.top, "apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch, index=index)
-            except GitError:
-                return None
-            return self._staged(index, onto)
-
-    def changes(self, older: str, newer: str) -> list[str]:
-        return _split(_git(self.folder, "diff-tree", "-r", "-z", "--name-only", "--relative", older, newer))
-
-    def diff(self, older: str, newer: str, *paths: str) -> str:
-        asked = ("--literal-pathspecs", "diff-tree", "-p", "-M", *_DIFF, older, newer, "--", *(paths or ["."]))
-        return _git(self.folder, *asked).decode(errors="replace")
-
-    def patches(self, commits: list[str]) -> dict[str, str]:
-        """Each commit's diff, by its full hash. Commits that are gone are left out."""
-        asked = ("log", "--no-walk", "--stdin", "--ignore-missing", "--no-show-signature", "--format=%x00%H", "-p")
-        out = _git(self.top, *asked, *_DIFF, stdin="\n".join(commits).encode()) if commits else b""
-        parts = (part.decode(errors="replace").partition("\n") for part in out.split(b"\0")[1:])
-        return {commit: patch.lstrip("\n") for commit, _, patch in parts}
-
-    def missing(self, commits: list[str]) -> set[str]:
-        out = _git(self.top, "cat-file", "--batch-check", stdin="".join(c + "\n" for c in commits).encode())
-        return {row.split()[0] for row in out.decode().splitlines() if row.endswith(" missing")}
-
-    def subjects(self, revisions: str) -> list[str]:
-        return (self._line("log", "--no-show-signature", "--format=%h %s", "-n", "50", revisions) or "").splitlines()
-
-    def committers(self, revisions: str) -> set[str]:
-        return set((self._line("log", "--no-show-signature", "--format=%ce", revisions) or "").split())
+    def commits(self, *revisions: str) -> list[Commit]:
+        """As `git log` lists them, the newest first."""
+        asked = ("log", "--no-show-signature", "--ignore-missing", "--topo-order", "-z", "--format=%H %at %s")
+        return [Commit(*row.split(" ", 2)) for row in _rows(_git(self.top, *asked, *revisions, "--", check=False))]
 
     def refs(self, pattern: str) -> list[tuple[str, str]]:
         """Names and subjects, the newest first."""
-        rows = self._line("for-each-ref", "--sort=-committerdate", "--format=%(refname) %(subject)", pattern) or ""
+        rows = self._ask("for-each-ref", "--sort=-committerdate", "--format=%(refname) %(subject)", pattern)
         return [(name, subject) for name, _, subject in (row.partition(" ") for row in rows.splitlines())]
 
-    def read(self, ref: str, folder: str) -> bytes:
-        """The files of a folder in a commit, joined in the order of their names."""
-        rows = _split(_git(self.top, "ls-tree", "-z", f"{ref}:{folder}", check=False))
-        blobs = [row.split()[2] for row in rows]
-        return _git(self.top, "show", "--no-textconv", *blobs) if blobs else b""
-
-    @cached_property
-    def _identity(self) -> str:
-        known = self._line("-c", "user.useConfigOnly=true", "var", "GIT_COMMITTER_IDENT")
-        return known.rsplit(" ", 2)[0] if known else _NOBODY
+    def missing(self, commits: list[str]) -> set[str]:
+        out = _git(self.top, "cat-file", "--batch-check", stdin="".join(f"{name}\n" for name in commits).encode())
+        return {row.split()[0] for row in out.decode().splitlines() if row.endswith(" missing")}
 
     def commit(
-        self,
-        ref: str,
-        parent: str | None,
-        message: str,
-        edits: Mapping[str, Entry | bytes | None],
-        own: bool = False,
+        self, ref: str, parent: str | None, message: str, edits: Mapping[str, Blob | bytes | None], own: bool = False
     ) -> tuple[str, str]:
         """Point a private `ref` at a new commit of `parent` plus `edits`, unsigned. Returns the commit and its tree.
 
         An `own` commit holds arstate's files and not the project's: it has no prefix, and is not in the user's name.
         """
-        when = f"{int(time.time())} {time.strftime('%z')}"
-        stream = [os.fsencode(f"commit {ref}\nmark :1\ncommitter {_NOBODY if own else self._identity} {when}\n")]
-        stream.append(_data(message.replace("\0", " ").encode(errors="replace") + b"\n"))
-        stream.append(f"from {parent}^0\n".encode() if parent else b"")
-        for path, edit in sorted(edits.items(), key=lambda row: row[1] is not None):
-            name = os.fsencode(path if own else self.prefix + path)
-            quoted = b'"%s"' % name.replace(b"\\", b"\\\\").replace(b'"', b'\\"').replace(b"\n", b"\\n")
-            if isinstance(edit, bytes):
-                stream.append(b"M 100644 inline %s\n%s" % (quoted, _data(edit)))
+        committer = f"{_NOBODY if own else self.identity} {int(time.time())} {time.strftime('%z')}"
+        stream = os.fsencode(f"commit {ref}\nmark :1\ncommitter {committer}\n")
+        stream += _data(text.block(message).encode(errors="replace") + b"\n")
+        if parent:
+            stream += f"from {parent}^0\n".encode()
+        lines = [stream]
+        for path in _deletions_first(edits):
+            edit = edits[path]
+            name = _quoted(path if own else self.prefix + path)
+            if edit is None:
+                lines.append(b"D %s\n" % name)
+            elif isinstance(edit, bytes):
+                lines.append(b"M 100644 inline %s\n%s" % (name, _data(edit)))
             else:
-                stream.append(b"M %s %s\n" % (" ".join(edit).encode(), quoted) if edit else b"D %s\n" % quoted)
-        stream.append(b'\nget-mark :1\nls :1 ""\ndone\n')
-        files.remove(os.path.join(self.common_dir, ref + ".lock"))  # only a killed arstate can have left it
-        out = _git(self.top, "fast-import", "--quiet", "--force", "--done", stdin=b"".join(stream), writes=True).split()
-        return out[0].decode(), out[3].decode()
-
-    def commit_all(self, message: str) -> None:
-        _git(self.top, "add", "-A")
-        name, email = self._identity.rstrip(">").split(" <")
-        who = ("-c", f"user.name={name}", "-c", f"user.email={email}")
-        _git(self.top, *who, "commit", "-q", "--no-gpg-sign", "--allow-empty", "-m", message)
+                lines.append(f"M {edit.mode} {edit.id} ".encode() + name + b"\n")
+        lines.append(b'\nget-mark :1\nls :1 ""\ndone\n')
+        (self.common_dir / f"{ref}.lock").unlink(missing_ok=True)  # only a killed arstate can have left it
+        out = self._write("fast-import", "--quiet", "--force", "--done", stdin=b"".join(lines)).decode().split()
+        return out[0], out[3]
 
     def advance(self, branch: str, old: str, new: str) -> None:
         """Move a branch, only if it is still at `old`."""
-        _git(self.top, "update-ref", "-m", "arstate", f"refs/heads/{branch}", new, old, writes=True)
-
-    def stage(self, commit: str, paths: list[str]) -> None:
-        """Make the user's index agree with a commit on these paths alone."""
-        info = self._info(self.entries(commit, paths), "0" * len(commit))
-        self.index_lock()
-        _git(self.top, "update-index", "--replace", "-z", "--index-info", stdin=info, writes=True)
+        self._write("update-ref", "-m", "arstate", f"refs/heads/{branch}", new, old)
 
     def start_branch(self, name: str, head: str) -> None:
         """Switch to a new branch at HEAD, touching neither the index nor the tree."""
-        _git(self.top, "update-ref", "-m", "arstate: init", f"refs/heads/{name}", head, "", writes=True)
-        _git(self.top, "symbolic-ref", "-m", "arstate: init", "HEAD", f"refs/heads/{name}", writes=True)
+        self.advance(name, "", head)
+        self._write("symbolic-ref", "-m", "arstate: init", "HEAD", f"refs/heads/{name}")
+
+    def switch(self, branch: str) -> None:
+        """Git refuses where that would overwrite a file that is not committed."""
+        self._write("switch", "-q", "--no-overwrite-ignore", branch)
+
+    def delete_refs(self, refs: Iterable[str]) -> None:
+        self._write("update-ref", "--stdin", stdin="".join(f"delete {ref}\n" for ref in refs).encode())
+
+    def pack(self) -> None:
+        """Pack loose objects and refs, which take a disk block each. Nothing is pruned."""
+        self._write("repack", "-d", "-l", "-q", "--no-write-bitmap-index", check=False)
+        self._write("pack-refs", "--all", check=False)
+
+    # What commits hold
+
+    def entries(self, commit: str, paths: Sequence[str]) -> Entries:
+        """These files as a commit has them."""
+        named = paths if 0 < len(paths) < 200 else ["."]
+        blobs = _blobs(_git(self.folder, "--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *named), 2)
+        return {path: blobs.get(path) for path in paths}
+
+    def content(self, blob: Blob | None) -> bytes:
+        return _git(self.top, "cat-file", "blob", blob.id) if blob else b""
+
+    def add_content(self, data: bytes) -> str:
+        return self._write("hash-object", "-w", "--stdin", stdin=data).decode().strip()
+
+    def read(self, ref: str, folder: str) -> bytes:
+        """The files of a folder in a commit, joined in the order of their names."""
+        blobs = _blobs(_git(self.top, "ls-tree", "-z", f"{ref}:{folder}", check=False), 2)
+        return _git(self.top, "show", "--no-textconv", *(blob.id for blob in blobs.values())) if blobs else b""
+
+    def changes(self, older: str, newer: str) -> list[str]:
+        return _rows(_git(self.folder, "diff-tree", "-r", "-z", "--name-only", "--relative", older, newer))
+
+    def diff(self, older: str, newer: str) -> str:
+        return _git(self.folder, "diff-tree", "-p", "-M", *_PLAIN_DIFF, older, newer, ".").decode(errors="replace")
+
+    def blob_diff(self, old: Blob, new: Blob) -> bytes:
+        """With no lines of context."""
+        return _git(self.top, "diff", "-U0", "--inter-hunk-context=0", *_PLAIN_DIFF, old.id, new.id)
+
+    def patches(self, commits: list[str]) -> dict[str, str]:
+        """Each commit's diff, by its full hash. Commits that are gone are left out."""
+        if not commits:
+            return {}
+        asked = ("log", "--no-walk", "--stdin", "--ignore-missing", "--no-show-signature", "--format=%x00%H", "-p")
+        out = _git(self.top, *asked, *_PLAIN_DIFF, stdin="\n".join(commits).encode())
+        parts = (part.decode(errors="replace").partition("\n") for part in out.split(b"\0")[1:])
+        return {commit: patch.lstrip("\n") for commit, _, patch in parts}
+
+    # The working tree
+
+    def unfinished(self) -> str | None:
+        """The merge, rebase or the like that is in progress."""
+        return next((name for mark, name in _UNFINISHED.items() if (self.git_dir / mark).exists()), None)
+
+    def index_lock(self) -> Path | None:
+        """The index's lock file, if it outlasts the moment for which an editor's `git status` holds it."""
+        lock = self.git_dir / "index.lock"
+        for _ in range(40):
+            if not lock.exists():
+                return None
+            time.sleep(0.05)
+        return lock
+
+    def quick_status(self) -> Status:
+        """What `git status` says, blind spots included."""
+        form = ("--porcelain=v2", "-z", "--branch", "--no-ahead-behind", "--no-renames")
+        listed = ("--ignore-submodules=untracked", "-uall", "--ignored=matching")
+        status = Status()
+        for row in _rows(_git(self.folder, "status", *form, *listed, "--", ".")):
+            kind = row[0]
+            fields = row.split(" ", {"1": 8, "u": 10, "#": 2}.get(kind, 1))
+            path = fields[-1].removeprefix(self.prefix)
+            if fields[:2] == ["#", "branch.oid"]:
+                status.head = fields[2].replace("(initial)", "")
+            elif fields[:2] == ["#", "branch.head"]:
+                status.branch = fields[2].replace("(detached)", "")
+            elif kind == "!":
+                status.ignored.add(path)
+            elif kind == "?":
+                status.new.add(path.rstrip("/"))
+                if path.endswith("/"):
+                    status.nested.add(path.rstrip("/"))
+            elif kind != "#":
+                (status.new if "A" in fields[1] else status.changed).add(path)
+                if fields[1] not in (".M", ".D", ".T"):
+                    status.staged.add(path)
+                if fields[2].startswith("S"):
+                    status.nested.add(path)
+        return status
+
+    def status(self) -> Status:
+        """With the edits that git was told to overlook, and the renames that it misses where case is ignored."""
+        status = self.quick_status()
+        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-v"))
+        flagged = re.findall("\0([a-zS]) ([^\0]*)", listing)
+        # In a sparse checkout, a file with the skip-worktree flag is absent on purpose.
+        overlooked = [path for flag, path in flagged if flag not in "Ss" or os.path.lexists(self.folder / path)]
+        if overlooked and status.head:
+            with self._scratch(self.entries(status.head, overlooked)) as index:
+                self._on_index(index, "update-index", "-q", "--refresh", check=False)
+                differing = self._on_index(index, "diff-files", "-z", "--name-only", "--relative")
+            status.changed.update(_rows(differing))
+        if dict(self.config).get("core.ignorecase") == "true":
+            tracked = {path.casefold(): path for path in self.tracked(["."])}
+            asked = ("ls-files", "-z", "--others", "--exclude-standard")
+            for path in _rows(_git(self.folder, *asked, settings=["core.ignoreCase=false"])):
+                if path.casefold() in tracked:
+                    status.changed.add(tracked[path.casefold()])
+                    status.new.add(path)
+        return status
+
+    def refresh(self) -> None:
+        """Let git note which files are unchanged, so that later calls of `status` need not read them."""
+        self._write("update-index", "-q", "--refresh", check=False)
+
+    def tracked(self, pathspecs: Sequence[str]) -> list[str]:
+        return _rows(_git(self.folder, "ls-files", "-z", "--", *pathspecs)) if pathspecs else []
+
+    def untracked(self, pathspecs: Sequence[str]) -> list[str]:
+        """Ignored files too."""
+        return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []
+
+    def tracked_with_mode(self, mode: str) -> list[str]:
+        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-s"))
+        return re.findall(f"\0{mode} [^\t]*\t([^\0]*)", listing)
+
+    def staged(self, paths: Iterable[str]) -> Entries:
+        blobs = _blobs(_git(self.folder, "ls-files", "-z", "-s"), 1)
+        return {path: blobs.get(path) for path in paths}
+
+    def stage(self, commit: str, paths: list[str]) -> None:
+        """Make the user's index agree with a commit on these paths alone."""
+        info = self._index_info(self.entries(commit, paths), Blob("0", "0" * len(commit)))
+        self.index_lock()
+        self._write("update-index", "--replace", "-z", "--index-info", stdin=info)
 
     def exclude(self, paths: Iterable[str]) -> None:
-        path = os.path.join(self.common_dir, "info", "exclude")
-        listed = files.read(path).splitlines()
-        patterns = (os.fsencode("/" + re.sub(r"([\\*?\[])", r"\\\1", self.prefix + name)) for name in paths)
+        exclude = self.common_dir / "info/exclude"
+        listed = files.read(exclude).splitlines()
+        patterns = (os.fsencode("/" + re.sub(r"([\\*?\[])", r"\\\1", self.prefix + path)) for path in paths)
         if added := [pattern for pattern in patterns if pattern not in listed]:
-            files.append(path, b"\n".join(added) + b"\n", sync=False)
+            files.append(exclude, b"\n".join(added) + b"\n", sync=False)
 
-    def add_worktree(self, path: str, commit: str) -> None:
-        _git(self.top, "worktree", "add", "-q", "--detach", path, commit, writes=True)
+    # Between the working tree and git's objects, through an index of our own
 
-    def remove_worktree(self, path: str) -> None:
-        _git(self.top, "worktree", "remove", "--force", "--force", path, writes=True, check=False)
+    @contextmanager
+    def _scratch(self, entries: Entries) -> Iterator[Path]:
+        """An index that holds just these files."""
+        index = self.store.with_name(f"index-{os.urandom(6).hex()}")
+        index.parent.mkdir(exist_ok=True)
+        present: Entries = {path: blob for path, blob in entries.items() if blob}
+        try:
+            if present:
+                self._on_index(index, "update-index", "-z", "--index-info", stdin=self._index_info(present))
+            yield index
+        finally:
+            index.unlink(missing_ok=True)
 
-    def rewind(self, commit: str) -> None:
-        """Turn what an agent has committed in a worker's worktree back into edits."""
-        _git(self.top, "update-ref", "--no-deref", "HEAD", commit, writes=True)
+    def _index_info(self, entries: Entries, absent: Blob | None = None) -> bytes:
+        blobs = ((path, entries[path] or absent) for path in _deletions_first(entries))
+        return os.fsencode("".join(f"{blob.mode} {blob.id}\t{self.prefix}{path}\0" for path, blob in blobs if blob))
+
+    def matching(self, paths: Iterable[str], pathspecs: Sequence[str], head: str) -> set[str]:
+        """The paths that the pathspecs match, whether or not they exist."""
+        matched: set[str] = set()
+        rest = set(paths) if pathspecs else set()
+        while rest:  # an index cannot hold both `a` and `a/b`, so one of them waits for the next round
+            folders = {str(folder) for path in rest for folder in Path(path).parents}
+            batch = rest - folders
+            rest -= batch
+            with self._scratch(dict.fromkeys(batch, Blob("100644", head))) as index:
+                matched.update(_rows(self._on_index(index, "ls-files", "-z", "--", *pathspecs)))
+        return matched
+
+    def blobs_of(self, before: Entries, present: Sequence[str], store: bool = True) -> Entries:
+        """The `present` files as `git add` would make them over `before`. Its other paths come back as None."""
+        with self._scratch({path: before[path] for path in present}) as index:
+            names = os.fsencode("".join(f"{path}\0" for path in present))
+            only_hash = [] if store else ["--info-only"]
+            self._on_index(index, "update-index", "--add", "--replace", *only_hash, "-z", "--stdin", stdin=names)
+            blobs = _blobs(self._on_index(index, "ls-files", "-z", "-s"), 1)
+        return {path: blobs.get(path) for path in before}
+
+    def converted(self, paths: list[str]) -> set[str]:
+        """Those of these files whose bytes git may change on the way in or out."""
+        if dict(self.config).get("core.autocrlf", "false") != "false":
+            return set(paths)
+        asked = ("check-attr", "-z", "--stdin", "filter", "text", "eol", "ident", "working-tree-encoding")
+        rows = _rows(_git(self.folder, *asked, stdin=os.fsencode("".join(f"{path}\0" for path in paths))))
+        return {path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")}
+
+    def export(self, entries: Entries, destination: Path) -> None:
+        """Write the files below `destination`/`prefix`, as a checkout would."""
+        if any(entries.values()):
+            with self._scratch(entries) as index:
+                self._on_index(index, "checkout-index", "-a", "-f", f"--prefix={destination}/")
+
+    # Worktrees of our own
+
+    def add_worktree(self, path: Path, commit: str) -> None:
+        self._write("worktree", "add", "-q", "--force", "--detach", str(path), commit)
+
+    def remove_worktree(self, path: Path) -> None:
+        self._write("worktree", "remove", "--force", "--force", str(path), check=False)
+
+    def move_head(self, commit: str) -> None:
+        """Turn what an agent has committed in its worktree back into edits."""
+        self._write("update-ref", "--no-deref", "HEAD", commit)
 
     def reset(self, commit: str) -> None:
-        """Make a worker's own worktree equal to a commit. Never for a user's tree."""
-        _git(self.top, "checkout", "-q", "--force", "--detach", commit, writes=True)
-        _git(self.top, "clean", "-q", "-f", "-f", "-d", writes=True)
+        """Make an agent's worktree equal to a commit, sparing its dot-folders. Never for a user's tree."""
+        self._write("checkout", "-q", "--force", "--detach", commit)
+        self._write("clean", "-q", "-f", "-f", "-d", "-e", f"/{self.prefix}.*/")
 
-    def delete_ref(self, ref: str) -> None:
-        _git(self.top, "update-ref", "-d", ref, writes=True)
+
+def _is_users(scope: str, row: str) -> bool:
+    return scope != "command" or not row.startswith("core.hookspath\n")

@@ -1,0 +1,209 @@
+"""Sort all that differs from the best by whose it is. `classify` is the one place where that is decided."""
+
+import enum
+import os
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from arstate import files, layout
+from arstate.tree import disk, names
+from arstate.tree.git import Status
+from arstate.tree.ownership import WorkTree
+
+
+class Kind(enum.Enum):
+    HARMLESS = enum.auto()  # nobody's edit: our own exports and logs
+    PROTECTED = enum.auto()
+    OUTPUT = enum.auto()
+    USERS = enum.auto()
+    SECRET = enum.auto()
+    IGNORED = enum.auto()
+    TOOL_STATE = enum.auto()  # a new dot-folder, such as an agent or an editor keeps
+    CANDIDATE = enum.auto()
+    OUTSIDE = enum.auto()
+
+
+@dataclass
+class Changes:
+    status: Status
+    candidate: set[str] = field(default_factory=set)
+    # Each of the next six stands in the way of a measurement.
+    protected: set[str] = field(default_factory=set)
+    outside: set[str] = field(default_factory=set)
+    secret: set[str] = field(default_factory=set)  # tracked, and edited
+    hidden: set[str] = field(default_factory=set)  # new in the scope, but ignored by git
+    users: set[str] = field(default_factory=set)  # changed or moved, where that could sway a verdict
+    beyond_git: set[str] = field(default_factory=set)
+    # These stay as they are, and are in no commit.
+    left_out: set[str] = field(default_factory=set)  # new in the scope: secrets and tools' state
+    ignored: set[str] = field(default_factory=set)  # new anywhere
+    users_elsewhere: set[str] = field(default_factory=set)  # changed, outside the scope
+
+    @property
+    def droppable(self) -> set[str]:
+        paths = self.candidate | self.protected | self.outside | self.secret
+        return {path for path in paths - self.status.nested if not os.path.isabs(path)}
+
+
+@dataclass(frozen=True)
+class Facts:
+    """What `classify` goes by, looked up once for all paths."""
+
+    tree: WorkTree
+    status: Status
+    in_scope: set[str]
+    protected: set[str]
+    users: set[str]
+    dot_folders: set[str]  # those that hold a tracked file, or that the scope names
+
+
+def classify(path: str, facts: Facts) -> Kind:
+    """The first rule that fits decides."""
+    folder = facts.tree.folder
+    ownership = facts.tree.ownership
+    is_new = path not in facts.status.changed
+    top = path.partition("/")[0]
+    if path in facts.protected:
+        return Kind.PROTECTED
+    if is_new and is_own_report(folder, path):
+        return Kind.HARMLESS
+    if path in ownership.outputs:
+        return Kind.OUTPUT
+    if path in facts.users:
+        return Kind.USERS
+    if names.is_secret_name(path) or (is_new and names.looks_secret(folder, path)):
+        return Kind.SECRET
+    # What git ignored before stays out, even if an edit to .gitignore now shows it.
+    if is_new and (path not in facts.status.new or names.is_under(path, ownership.ignored)):
+        return Kind.IGNORED
+    if is_new and top != path and top.startswith(".") and top not in facts.dot_folders:
+        return Kind.TOOL_STATE
+    if path in facts.in_scope:
+        return Kind.CANDIDATE
+    return Kind.OUTSIDE
+
+
+def is_own_report(folder: Path, path: str) -> bool:
+    """Whether arstate wrote this file for the user, or its output goes there."""
+    if names.LOG.search(path):
+        return True
+    if not os.path.lexists(folder / path):
+        return False
+    stat = (folder / path).lstat()
+    exports = files.read_json(folder / layout.EXPORTS).values()
+    return [stat.st_ino, stat.st_mtime_ns] in exports or any(os.path.samestat(stat, os.fstat(fd)) for fd in (1, 2))
+
+
+def follow_users_files(tree: WorkTree, status: Status) -> None:
+    """A file is the user's until it is clean. One that vanishes is theirs again if it comes back, as from a stash."""
+    ownership = tree.ownership
+    dirty = status.changed | status.new
+    for path in list(ownership.users):
+        if path not in dirty and not names.is_under(path, status.ignored):
+            then = ownership.users.pop(path)
+            if not os.path.lexists(tree.folder / path):
+                ownership.gone[path] = then
+    for path in ownership.gone.keys() & dirty:
+        then = ownership.gone[path]
+        if not (then and then.sha256) or then.sha256 == disk.sha256_of(tree.folder / path):
+            ownership.users |= disk.fingerprints(tree.folder, [path], hashed=True)
+            del ownership.gone[path]
+
+
+def survey(tree: WorkTree, status: Status) -> Changes:
+    ownership = tree.ownership
+    new_entries = tree.without_harmless(status.ignored - ownership.ignored)
+    new_ignored = {path for entry in new_entries for path in disk.walk(tree.folder, entry)}
+    new_ignored = {path for path in new_ignored if not names.is_under(path, ownership.ignored)}
+    users_changed = disk.changed(tree.folder, ownership.users) - status.nested
+    dirty = (status.changed | status.new | new_ignored) - ownership.users.keys()
+    paths = tree.without_harmless(dirty | users_changed) - ownership.guarded.keys()
+
+    moved = _moved(tree, status, (paths & (status.new | new_ignored)) - users_changed)
+    facts = Facts(
+        tree,
+        status,
+        in_scope=tree.repo.matching(paths, tree.config.scope, status.head),
+        protected=tree.repo.matching(paths, tree.protected_specs(), status.head),
+        users=users_changed | moved,
+        dot_folders=_dot_folders(tree, paths),
+    )
+    changes = Changes(status)
+    for path in paths:
+        _add(changes, path, classify(path, facts), path in facts.in_scope)
+    changes.users |= (moved & status.new) - changes.protected - ownership.outputs
+    changes.users.update(filter(_is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
+    changes.users_elsewhere -= moved
+    changes.protected |= changed_protected(tree)
+    changes.beyond_git = disk.changed(tree.folder, ownership.beyond_git) | (changes.status.nested & paths)
+    if ownership.noted_ns:
+        changes.beyond_git |= tree.files_beyond_git(status) - ownership.beyond_git.keys()
+    return changes
+
+
+def changed_protected(tree: WorkTree) -> set[str]:
+    """Among the protected files that git does not watch: those that are changed, gone or new."""
+    guarded = tree.ownership.guarded
+    new = tree.untracked_protected() - guarded.keys() - tree.ownership.outputs
+    return disk.changed(tree.folder, guarded) | new
+
+
+def _add(changes: Changes, path: str, kind: Kind, in_scope: bool) -> None:
+    status = changes.status
+    is_listed = path in status.changed or path in status.new
+    if kind is Kind.CANDIDATE:
+        changes.candidate.add(path)
+    elif kind is Kind.PROTECTED:
+        changes.protected.add(path)
+    elif kind is Kind.OUTSIDE:
+        changes.outside.add(path)
+    elif kind is Kind.USERS and is_listed and (in_scope or _is_test_or_benchmark(path)):
+        changes.users.add(path)
+    elif kind is Kind.USERS:
+        changes.users_elsewhere.add(path)
+    elif kind is Kind.SECRET and path in status.changed:
+        changes.secret.add(path)
+    elif kind in (Kind.SECRET, Kind.TOOL_STATE) and in_scope and is_listed:
+        changes.left_out.add(path)
+    elif kind is Kind.IGNORED and not is_listed:
+        changes.ignored.add(path)
+        if in_scope and not names.BUILT.search(path):
+            changes.hidden.add(path)
+
+
+def _is_test_or_benchmark(path: str) -> bool:
+    return bool(names.TEST.search(path) or names.BENCHMARK.search(path))
+
+
+def _dot_folders(tree: WorkTree, paths: Iterable[str]) -> set[str]:
+    tops = {path.partition("/")[0] for path in paths if path.startswith(".")}
+    known = [*tree.config.scope, *tree.repo.tracked([f":(literal){top}" for top in tops])]
+    return {path.removeprefix("./").partition("/")[0] for path in known}
+
+
+def _moved(tree: WorkTree, status: Status, new: set[str]) -> set[str]:
+    """The new files that were the user's under another name.
+
+    Such a file has the name of one that is gone, or the content of one of theirs, or it is older than the session.
+    """
+    ownership = tree.ownership
+    theirs = {**ownership.users, **ownership.gone}
+    contents = {(seen.size, seen.sha256) for seen in theirs.values() if seen and seen.size}
+    sizes = {size for size, _ in contents}
+    lost_names = {Path(path).name for path in ownership.gone}
+    suspects = set()
+    for path, seen in disk.fingerprints(tree.folder, new).items():
+        if seen is None:
+            continue
+        is_copy = seen.size in sizes and (seen.size, disk.sha256_of(tree.folder / path)) in contents
+        is_renamed = Path(path).name in lost_names and path not in ownership.gone
+        if is_copy or is_renamed or seen.mtime_ns < ownership.noted_ns:
+            suspects.add(path)
+    if not suspects:
+        return suspects
+    # A tracked file that the agent has moved is old too.
+    committed = {blob.id for blob in tree.repo.entries(status.head, sorted(status.changed)).values() if blob}
+    present = [path for path in suspects if disk.present(tree.folder, path)]
+    blobs = tree.repo.blobs_of(dict.fromkeys(present), present, store=False)
+    return {path for path, blob in blobs.items() if not (blob and blob.id in committed)}

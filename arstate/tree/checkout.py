@@ -1,0 +1,84 @@
+"""A second checkout of a commit, furnished with the files of the user's that it needs in order to run."""
+
+import os
+import shutil
+import tempfile
+from pathlib import Path
+
+from arstate import files
+from arstate.tree import dependencies, disk, git, names
+from arstate.tree.git import Repo
+from arstate.tree.ownership import WorkTree
+
+MAX_COPIED_SIZE = 10 << 20  # a larger file is linked
+MAX_COPIED_FILES = 200  # an ignored folder with more is linked whole
+
+
+def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
+    """Give the checkout at `top` the inputs that `init` or `on` found. Returns the environment to run it in."""
+    ownership = tree.ownership
+    status = tree.repo.quick_status()
+    target = top / tree.repo.prefix
+    installed = dependencies.folders(tree.repo, status)
+    for folder in installed:
+        _link_dependencies(folder, top / folder.relative_to(tree.repo.top))
+
+    inputs = (ownership.users.keys() - status.changed) | ownership.guarded.keys()
+    inputs.update(tree.repo.tracked_with_mode(git.SUBMODULE_MODE))
+    for entry in tree.without_harmless(ownership.ignored) if with_ignored else ():
+        inside = set(disk.walk(tree.folder, entry))
+        is_linked = len(inside) > MAX_COPIED_FILES and not any(path.startswith(entry) for path in ownership.outputs)
+        inputs |= {entry.rstrip("/")} if is_linked else inside
+    inside_installed = {f"{os.path.relpath(folder, tree.folder)}/" for folder in installed}
+    for path in sorted(inputs - ownership.outputs):
+        if not os.path.isabs(path) and not names.is_under(path, inside_installed):
+            _bring(tree.folder / path, target / path, top)
+    return dependencies.redirection(tree.repo, status, top)
+
+
+def _link_dependencies(source: Path, target: Path) -> None:
+    if os.path.lexists(target):
+        return
+    target.parent.mkdir(parents=True, exist_ok=True)
+    if source.name != "node_modules":
+        target.symlink_to(source)
+        return
+    # Package by package: through one link to the whole, `npm ci` would empty the user's own folder.
+    target.mkdir()
+    for package in source.iterdir():
+        if package.is_symlink() and not os.path.isabs(os.readlink(package)):
+            disk.copy(package, target / package.name)  # a package of the project's own must lead into the checkout
+        else:
+            (target / package.name).symlink_to(package)
+
+
+def _bring(source: Path, target: Path, top: Path) -> None:
+    if not os.path.lexists(source) or not target.parent.resolve().is_relative_to(top):
+        return
+    if source.is_file() and not source.is_symlink() and source.stat().st_size <= MAX_COPIED_SIZE:
+        disk.copy(source, target)
+        return
+    if target.is_dir() and not target.is_symlink() and not any(target.iterdir()):  # a submodule's place
+        target.rmdir()
+    if not os.path.lexists(target):
+        target.parent.mkdir(parents=True, exist_ok=True)
+        target.symlink_to(source)
+
+
+def make_temporary(repo: Repo, commit: str) -> Path:
+    """The top of a fresh checkout. A session has one at a time, and a note of it outlives a kill."""
+    remove_temporary(repo)
+    top = Path(tempfile.mkdtemp(prefix="arstate-checkout-")).resolve() / repo.top.name
+    files.write(repo.store / "checkout", os.fsencode(top), sync=False)
+    repo.add_worktree(top, commit)
+    return top
+
+
+def remove_temporary(repo: Repo) -> None:
+    note = repo.store / "checkout"
+    if note.exists():
+        top = Path(os.fsdecode(note.read_bytes()))
+        repo.remove_worktree(top)
+        if top.parent.name.startswith("arstate-checkout-"):
+            shutil.rmtree(top.parent, ignore_errors=True)
+        note.unlink()

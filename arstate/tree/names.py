@@ -1,0 +1,66 @@
+"""What a file's name says of it.
+
+There are only two kinds of list here: of what is known to be harmless, and of what calls for care. A file that is on
+no list is guarded, and a wrong entry in a list of the second kind can only cause a refusal.
+"""
+
+import re
+from pathlib import Path
+
+# Harmless: nobody's edit, and nothing that a result depends on.
+CACHE = re.compile(
+    r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
+)
+LOG = re.compile(r"^([^/]*\.log|nohup\.out)$")  # as made by `arstate loop | tee night.log`
+# Harmless where git ignores it: what an agent's own build or test run leaves.
+BUILT = re.compile(
+    r"(^|/)(\.[^/]+|node_modules|venv|_?build|dist|target|out|obj|coverage|htmlcov|[^/]+\.egg-info)/"
+    r"|\.(o|a|d|obj|class|gc(da|no)|log|prof|cpuprofile|tsbuildinfo)$|(^|/)(\.coverage|perf\.data)[^/]*$"
+)
+# Harmless when a build rewrites it.
+LOCK_FILE = re.compile(r"(\.lockb?|-lock\.(json|yaml)|npm-shrinkwrap\.json|(^|/)go\.sum)$")
+
+# These say which packages must be installed. Cargo and Go are left out, since their builds fetch what they need.
+MANIFEST = re.compile(
+    r"(^|/)(package(-lock)?\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|(yarn|bun|uv|poetry|pdm|composer)\.lockb?"
+    r"|pyproject\.toml|setup\.(py|cfg)|(requirements|constraints)[^/]*\.(txt|in)|requirements/[^/]*\.(txt|in)"
+    r"|(Pipfile|Gemfile)(\.lock)?|composer\.json|environment\.ya?ml)$"
+)
+TEST = re.compile(
+    r"(^|/)(tests?|specs?|__tests__|__snapshots__|testdata)/|(^|/)(test_[^/]*|conftest\.py|tests?\.\w+)$"
+    r"|(\.spec|[._]test)\.\w+$|_spec\.(rb|lua|js|ts)$|[a-z0-9]Tests?\.\w+$"
+)
+BENCHMARK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^/]*$")
+
+_SECRET = re.compile(
+    r"(?i)(^|/)(\.env(rc|\..*)?|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
+    r"|\.?(credentials?|secrets?|token|client_secret[^/]*|service[-_]?account[^/]*)\.(json|ya?ml|toml|ini|txt)"
+    r"|credentials)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
+)
+_TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
+_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
+
+
+def is_secret_name(path: str) -> bool:
+    return bool(_SECRET.search(path)) and not _TEMPLATE.search(path)
+
+
+def looks_secret(folder: Path, path: str) -> bool:
+    """By its name, or by a private key near its start."""
+    return is_secret_name(path) or bool(_PRIVATE_KEY.search(first_bytes(folder / path)))
+
+
+def first_bytes(file: Path) -> bytes:
+    if file.is_symlink() or not file.is_file():
+        return b""
+    with file.open("rb") as opened:
+        return opened.read(8192)
+
+
+def is_within(path: str, other: str) -> bool:
+    return other in (path, ".") or path.startswith(other + "/")
+
+
+def is_under(path: str, entries: set[str]) -> bool:
+    """Whether a path is among the entries, or inside one of those that end in "/"."""
+    return path in entries or any(path[: slash.end()] in entries for slash in re.finditer("/", path))

@@ -1,0 +1,151 @@
+"""Whose each file is, as noted at `init` and `on`: the user's, protected, or an output."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from arstate import files, layout
+from arstate.log.config import Config
+from arstate.tree import dependencies, disk, git, names
+from arstate.tree.disk import Fingerprint, Fingerprints
+from arstate.tree.git import Repo, Status
+
+MAX_COPIED = 5 * disk.MAX_FILE  # of protected files, in all
+
+
+@dataclass
+class Ownership:
+    since: str = ""  # the attempt id of the baseline for which this was noted
+    noted_ns: int = 0
+    users: Fingerprints = field(default_factory=dict)  # the user's untracked and modified files
+    gone: Fingerprints = field(default_factory=dict)  # those of them that have vanished since
+    guarded: Fingerprints = field(default_factory=dict)  # protected files that git does not watch
+    beyond_git: Fingerprints = field(default_factory=dict)  # in submodules and other repositories, and behind links
+    ignored: set[str] = field(default_factory=set)  # as `Status.ignored`
+    outputs: set[str] = field(default_factory=set)  # files that the session's commands write
+    products: set[str] = field(default_factory=set)  # outputs that the commands can make from nothing
+    rebuilt: set[str] = field(default_factory=set)  # products that `--prepare` writes even if nothing has changed
+    packages: set[str] = field(default_factory=set)  # the names of those that were installed
+    installed: str = ""  # `dependencies.digest` after the last `--install`
+    surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> "Ownership":
+        ownership = cls()
+        for name, empty in vars(cls()).items():
+            value = stored.get(name) or empty
+            if isinstance(empty, dict):
+                value = {path: seen and Fingerprint(*seen) for path, seen in value.items()}
+            setattr(ownership, name, type(empty)(value))
+        return ownership
+
+    def to_json(self) -> dict[str, Any]:
+        stored = {}
+        for name, value in vars(self).items():
+            if isinstance(value, dict):
+                value = {path: seen and seen.to_json() for path, seen in value.items()}
+            stored[name] = sorted(value) if isinstance(value, set) else value
+        return stored
+
+
+class WorkTree:
+    """A checkout, with the settings that say what may be edited in it, and the note of whose each file is."""
+
+    def __init__(self, repo: Repo, config: Config) -> None:
+        self.repo = repo
+        self.folder = repo.folder
+        self.config = config
+        self.state_file = repo.store / "state.json"
+        self.ownership = Ownership.from_json(files.read_json(self.state_file))
+
+    def save(self) -> None:
+        files.write_json(self.state_file, files.read_json(self.state_file) | self.ownership.to_json())
+
+    def without_harmless(self, paths: Iterable[str]) -> set[str]:
+        return {path for path in paths if not (layout.is_session_file(path) or names.CACHE.search(path))}
+
+    def without_outputs(self, paths: Iterable[str]) -> set[str]:
+        return self.without_harmless(paths) - self.ownership.outputs
+
+    def _is_elsewhere(self, spec: str) -> bool:
+        """Whether a `--protect` names a place that git's pathspecs cannot reach from here."""
+        return not (self.folder / Path(spec).expanduser()).resolve().is_relative_to(self.folder)
+
+    def protected_specs(self) -> list[str]:
+        specs = [spec for spec in self.config.protect if not self._is_elsewhere(spec)]
+        return specs + [f":(literal){path}" for path in self.config.named_files]
+
+    def untracked_matches(self, specs: Iterable[str]) -> set[str]:
+        """The files that some `--protect` values match and git does not track. One elsewhere has its full path."""
+        inside = []
+        matches: set[str] = set()
+        for spec in specs:
+            if self._is_elsewhere(spec):
+                place = (self.folder / Path(spec).expanduser()).resolve()
+                entry = f"{place}/" if place.is_dir() else str(place)
+                matches.update(disk.walk(self.folder, entry, None) if place.exists() else ())
+            else:
+                inside.append(spec)
+        for entry in self.repo.untracked(inside):
+            matches.update(disk.walk(self.folder, entry, None))
+        return self.without_harmless(matches)
+
+    def untracked_protected(self) -> set[str]:
+        return self.untracked_matches({*self.config.protect, *self.protected_specs()})
+
+    def note_owners(self, status: Status, pending: Iterable[str] = ()) -> None:
+        """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
+        ownership = self.ownership
+        dirty = self.without_harmless(status.changed | status.new).difference(pending)
+        protected = self.repo.matching(dirty, self.protected_specs(), status.head) | self.untracked_protected()
+        ownership.outputs -= protected
+        ownership.products &= ownership.outputs
+        ownership.rebuilt &= ownership.outputs
+        ownership.guarded = disk.fingerprints(self.folder, {*layout.SCRIPTS, *protected} - status.nested, hashed=True)
+        ownership.users = disk.fingerprints(self.folder, dirty - ownership.outputs, hashed=True)
+        ownership.gone = {}
+        ownership.ignored = set(status.ignored)
+        ownership.beyond_git = disk.fingerprints(self.folder, self.files_beyond_git(status), hashed=True)
+        ownership.packages = dependencies.package_names(self.repo, status)
+        ownership.noted_ns = disk.now(self.repo.store)
+
+    def files_beyond_git(self, status: Status) -> set[str]:
+        """Files whose edits git does not show: in submodules, in other repositories, and behind links to elsewhere."""
+        roots = status.nested | set(self.repo.tracked_with_mode(git.SUBMODULE_MODE))
+        roots.update(filter(self._is_elsewhere, self.repo.tracked_with_mode(git.LINK_MODE)))
+        found: set[str] = set()
+        for root in roots:
+            if (self.folder / root).is_dir():
+                found.update(disk.walk(self.folder, root + "/", 10 * disk.MAX_WALKED))
+            else:
+                found.add(str((self.folder / root).resolve()))
+        return found
+
+    def protected_copy(self, path: str) -> Path:
+        return self.repo.store / "guarded" / files.copy_name(path)
+
+    def copy_protected(self) -> None:
+        """Copy the protected files that git does not hold, so that `discard` can put them back."""
+        shutil.rmtree(self.repo.store / "guarded", ignore_errors=True)
+        sizes = {path: seen.size for path, seen in self.ownership.guarded.items() if seen and not os.path.isabs(path)}
+        room = MAX_COPIED
+        for path in sorted(sizes, key=sizes.__getitem__):
+            if sizes[path] <= min(room, disk.MAX_FILE) and disk.present(self.folder, path):
+                disk.copy(self.folder / path, self.protected_copy(path))
+                room -= sizes[path]
+
+    def surroundings(self, elsewhere: Iterable[Path]) -> str:
+        """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
+        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else self.repo.quick_status()
+        paths = {str(path) for path in elsewhere} | self.ownership.users.keys()
+        for entry in whole.ignored | whole.changed | whole.new:
+            if entry in whole.ignored or not entry.startswith(self.repo.prefix):
+                found = (self.repo.top / path for path in disk.walk(self.repo.top, entry))
+                paths.update(os.path.relpath(file, self.folder) for file in found)
+        prints = disk.fingerprints(self.folder, sorted(self.without_outputs(paths)))
+        described = ascii([prints, dependencies.digest(self.repo, whole, ())])
+        return hashlib.sha256(described.encode()).hexdigest()[:24]
