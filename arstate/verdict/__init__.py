@@ -1,12 +1,12 @@
-"""Whether a candidate beats the best so far, at a stated rate of error.
+"""Whether a candidate beats the best so far, with the measuring that makes the best use of a night.
 
 Pure arithmetic on samples: the caller runs the benchmark and stores the memory. See docs/verdicts.md.
 """
 
-from .baseline import calibrate
-from .final import confirm
-from .methods import judge, most_executions
-from .state import Memory
-from .trial import Bench, Verdict
+from arstate.verdict.baseline import calibrate, describe
+from arstate.verdict.decision import judge
+from arstate.verdict.final import confirm
+from arstate.verdict.model import Bench, Memory, Rules, Side, Verdict
+from arstate.verdict.plan import longest
 
-__all__ = ["Bench", "Memory", "Verdict", "calibrate", "confirm", "judge", "most_executions"]
+__all__ = ["Bench", "Memory", "Rules", "Side", "Verdict", "calibrate", "confirm", "describe", "judge", "longest"]

@@ -1,77 +1,55 @@
-"""Small estimators. The `statistics` module is slow to import and has no Student's t."""
+"""A mean and its error, from samples of which a few may have been disturbed."""
 
 import math
+import statistics
 from collections.abc import Sequence
-from itertools import pairwise
-from typing import NamedTuple
+from dataclasses import dataclass
 
-Z95 = 1.96
-
-
-def mean(values: Sequence[float]) -> float:
-    return math.fsum(values) / len(values)
+TRIMMED = 0.2  # the share of the samples at each end that count for no more than their neighbour
+MOST_FREEDOM = 20  # older evidence of the noise fades, so that the estimate follows a machine that changes
 
 
-def median(values: Sequence[float]) -> float:
-    ordered = sorted(values)
-    return (ordered[len(ordered) // 2] + ordered[(len(ordered) - 1) // 2]) / 2
+@dataclass(frozen=True)
+class Estimate:
+    mean: float
+    spread: float  # the standard deviation of one sample
+    freedom: int  # the degrees of freedom behind `spread`
+    error: float  # the standard error of `mean`
+
+    def interval(self, z: float) -> tuple[float, float] | None:
+        """With the confidence that `z` standard errors have under known Gaussian noise."""
+        if not (self.freedom and self.error):
+            return None
+        # Wallace's formula for Student's t, which errs a little on the wide side.
+        widened = z * (8 * self.freedom + 3) / (8 * self.freedom + 1)
+        t = math.sqrt(self.freedom * math.expm1(widened**2 / self.freedom))
+        return self.mean - t * self.error, self.mean + t * self.error
 
 
-def rms(values: Sequence[float]) -> float:
-    return math.hypot(*values) / math.sqrt(len(values)) if values else 0.0
+def typical(samples: Sequence[float]) -> float:
+    return estimate(samples).mean
 
 
-def student(z: float, freedom: float) -> float:
-    """The quantile of Student's t that matches the normal quantile `z` (Wallace's formula, which errs high)."""
-    freedom = max(freedom, 1)
-    return math.sqrt(freedom * math.expm1((z * (8 * freedom + 3) / (8 * freedom + 1)) ** 2 / freedom))
+def estimate(samples: Sequence[float], known_spread: float = 0.0, known_freedom: int = 0) -> Estimate:
+    """The trimmed mean with Yuen's error. While the samples are few, what is known of the noise fills in."""
+    ordered = sorted(samples)
+    count = len(ordered)
+    cut = int(TRIMMED * count)
+    if ordered[cut] == ordered[-1 - cut]:
+        cut = 0  # on a coarse metric, the ends are all that moves
+    middle = ordered[cut : count - cut]
+    mean = statistics.fmean(middle)
+    freedom = len(middle) - 1
 
+    clipped = [middle[0]] * cut + middle + [middle[-1]] * cut
+    centre = statistics.fmean(clipped)
+    squares = sum((sample - centre) ** 2 for sample in clipped) * count / len(middle)
+    own_spread = math.sqrt(squares / max(freedom, 1))
 
-def residuals(values: Sequence[float]) -> list[float]:
-    """One value fewer, independent and as spread as the noise: each against the mean of those before it."""
-    return [(values[n] - mean(values[:n])) * math.sqrt(n / (n + 1)) for n in range(1, len(values))]
-
-
-def steps(values: Sequence[float]) -> list[float]:
-    """Like `residuals`, but between neighbours, so that neither drift nor one spike spoils them all."""
-    return [(after - before) / math.sqrt(2) for before, after in pairwise(values)]
-
-
-class Noise(NamedTuple):
-    """A standard deviation and the degrees of freedom behind it."""
-
-    sd: float = 0.0
-    weight: float = 0.0
-    lull: int = 0  # Errors in a row that were far below `sd`.
-
-    def pooled(self, errors: Sequence[float]) -> "Noise":
-        """With new errors taken in. Errors that contradict the estimate all but replace it."""
-        if not errors:
-            return self
-        sd, weight, lull = self
-        fresh = rms(errors)
-        if fresh > 2.5 * sd:
-            weight = min(weight, 1 if fresh > 3.5 * sd else 6)
-        if fresh:  # A coarse metric repeats itself often, however noisy it is.
-            lull = lull + len(errors) if fresh < sd / 3 else 0
-        if lull >= 5:
-            sd, weight, lull = sd / 3, min(weight, 3), 0
-        total = weight + len(errors)
-        return Noise(math.hypot(sd * math.sqrt(weight / total), fresh * math.sqrt(len(errors) / total)), total, lull)
-
-    def spikes_among(self, errors: Sequence[float]) -> int:
-        return sum(abs(error) > 3.5 * self.sd for error in errors)
-
-    def pooled_without_spikes(self, errors: Sequence[float]) -> "Noise":
-        """The spread of the undisturbed executions. Too small to vouch for a keep; good for sizing a bet."""
-        if not errors:
-            return self
-        sizes = sorted(abs(error) for error in errors)
-        scale = self.sd
-        if not (scale and self.weight):
-            scale = 1.5 * median(sizes)
-        elif len(sizes) >= 6:
-            # Even the smaller errors are far above the estimate, so the noise has grown; or most are far below it.
-            scale = sizes[len(sizes) // 4] if sizes[len(sizes) // 4] > 3 * scale else min(scale, 3 * median(sizes))
-        # 1.06 makes up for the tails of Gaussian noise that the cut removes.
-        return self.pooled([1.06 * size for size in sizes if size <= 2.5 * scale or not scale])
+    borrowed = max(0, min(known_freedom, MOST_FREEDOM - freedom))
+    freedom += borrowed
+    spread = math.sqrt((squares + borrowed * known_spread**2) / max(freedom, 1))
+    # Samples that scatter more than the earlier ones did are believed. If nothing has ever scattered, the metric may
+    # be coarse, and its steps as large as this mean.
+    error = (max(spread, own_spread) or abs(mean) / 2) / math.sqrt(count)
+    return Estimate(mean, spread, freedom, error)
