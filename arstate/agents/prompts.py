@@ -1,14 +1,14 @@
 """Prompts for the agents that arstate starts. Their words stand in the skill's Markdown, and only there."""
 
-from __future__ import annotations
-
 import re
 
 from arstate import files, layout
 
+_KEY = r"{{(\w+)}}"
+
 
 def page(*path: str) -> str:
-    return files.read(layout.packed("skills", "autoresearch", *path)).decode()
+    return files.read_text(layout.packed("skills", "autoresearch", *path))
 
 
 def section(title: str) -> str:
@@ -16,8 +16,8 @@ def section(title: str) -> str:
     return page("SKILL.md").partition(f"\n## {title}\n")[2].partition("\n## ")[0].strip()
 
 
-def fill(name: str, **values: str) -> str:
+def fill(name: str, /, **values: str) -> str:
     """A page of references/prompts with each `{{key}}` filled in, once. A paragraph with an empty value is left out."""
     paragraphs = page("references", "prompts", name + ".md").strip().split("\n\n")
-    kept = [part for part in paragraphs if all(values[key] for key in re.findall(r"{{(\w+)}}", part))]
-    return re.sub(r"{{(\w+)}}", lambda match: values[match[1]], "\n\n".join(kept)) + "\n"
+    kept = [part for part in paragraphs if all(values[key] for key in re.findall(_KEY, part))]
+    return re.sub(_KEY, lambda match: values[match[1]], "\n\n".join(kept)) + "\n"

@@ -1,35 +1,51 @@
-"""Agents' turns: each in a fresh process, ended if it hangs, tried again after a rate limit, and paid for."""
+"""Agents' turns: each in a fresh process, ended if it hangs, tried again after a failure, and paid for."""
 
-from __future__ import annotations
-
+import itertools
+import math
 import os
 import shlex
 import shutil
 import tempfile
 import threading
+import time
 from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
 
 from arstate import files, text
+from arstate.agents.hosts import agents, failures
+from arstate.agents.hosts.agents import Agent, Reply
 from arstate.errors import Refused
-from arstate.hosts import agents
-from arstate.hosts.agents import Agent, Reply
 from arstate.measure import process
 
 COMMITTER = "agent@autoresearch.invalid"  # tells an agent's own commits from the user's
+FIRST_BACKOFF = "30"
 MAX_BACKOFF = 900
 MAX_REPLY = 8 << 20
+ENDED = "ended"  # a failure that another try would not help: cancelled, too slow, or unable to start
+_NO_COST_ADVICE = "Bound the work with --budget or --max-runs instead."
 
 
 class Turns:
     def __init__(self, agent: Agent, timeout: float, max_cost: float | None = None, sharers: int = 1) -> None:
-        if agent.host and not agent.command and not shutil.which(agent.host):
+        if agent.host and not shutil.which(agent.host):
             raise Refused(f"{agent.host} is not on the PATH.", "Install it, or name another --agent.")
-        if max_cost is not None and not agents.reports_cost(agent):
-            mend = "Bound the work with --budget or --max-runs instead."
-            raise Refused(f"--max-cost cannot be enforced: {agent.host or 'an agent command'} reports no cost.", mend)
-        self.agent, self.timeout, self.max_cost, self.sharers = agent, timeout, max_cost, sharers
+        if max_cost is not None and not agent.reports_cost:
+            raise Refused(f"--max-cost cannot be enforced: {agent.name} reports no cost.", _NO_COST_ADVICE)
+        try:
+            self.backoff = text.parse_duration(os.environ.get("AUTORESEARCH_BACKOFF") or FIRST_BACKOFF)
+        except ValueError as error:
+            raise Refused(f"AUTORESEARCH_BACKOFF: {error}.", "Fix it, or unset it.") from None
+        self.agent = agent
+        self.timeout = timeout
+        self.max_cost = max_cost
+        self.sharers = sharers  # how many turns may run at once
         self.costs: list[float | None] = []
         self.cancel = threading.Event()
+        self.deadline: float | None = None  # by time.time(); no turn or wait goes past it
+        self.retry_until = math.inf  # no wait goes past this either, but a turn may
+        self.most_errors = math.inf  # tries for a failure that does not look like an outage
+        self._has_worked = False
 
     @property
     def spent(self) -> float:
@@ -40,40 +56,78 @@ class Turns:
         return self.max_cost is None or self.spent < self.max_cost
 
     def cost(self) -> str:
-        if self.costs and all(cost is None for cost in self.costs):
-            return "cost unknown"
-        return f"cost {'at least ' * (None in self.costs)}${self.spent:.2f}"
+        if None not in self.costs:
+            return f"cost ${self.spent:.2f}"
+        return f"cost at least ${self.spent:.2f}" if self.spent else "cost unknown"
 
-    def take(self, prompt: str, folder: str, say: Callable[[str], None], undo: Callable[[], object]) -> Reply:
+    def take(self, prompt: str, folder: Path, say: Callable[[str], None], undo: Callable[[], object]) -> Reply:
         """One turn, however many tries it needs. `undo` drops what a failed try has left."""
-        delay = float(os.environ.get("AUTORESEARCH_BACKOFF", 30))
-        while (reply := self._once(prompt, folder)).failure == "transient":
-            say(f"the model is not answering ({reply.detail}); trying again in {text.duration(delay)}")
+        delay = self.backoff
+        for tries in itertools.count(1):
+            reply = self._once(prompt, folder)
+            if reply.failure in (None, ENDED, agents.SPENT):
+                break
+            # A key that has worked gets a second try: hosts also say "unauthorized" while they renew a login.
+            if reply.failure in (failures.KEY, failures.USAGE) and (tries > 1 or not self._has_worked):
+                raise self._refusal(reply)
+            if not self.affordable or (reply.failure == failures.OTHER and tries >= self.most_errors):
+                break
+            wait = max(delay, failures.seconds_to_reset(reply.detail))
+            say(f"the model is not answering ({reply.detail}); trying again in {text.duration(wait)}")
             undo()
-            if self.cancel.wait(delay) or not self.affordable:
+            if not self._wait(wait):
                 break
             delay = min(MAX_BACKOFF, 2 * delay)
-        if reply.failure == "auth":
-            problem = f"{self.agent.host} cannot authenticate: {reply.detail}"
-            raise Refused(problem, "Mend the key or log in, then start again.", "Nothing is lost.")
-        if self.max_cost is not None and reply.cost is None and not reply.failure:
-            problem = f"--max-cost cannot be enforced: {self.agent.host} reports no cost for this model."
-            raise Refused(problem, "Bound the work with --budget or --max-runs instead.", "Nothing is lost.")
+        if not reply.failure:
+            self._has_worked = True
+            if self.max_cost is not None and reply.cost is None:
+                problem = f"--max-cost cannot be enforced: {self.agent.name} reports no cost for this model."
+                raise Refused(problem, _NO_COST_ADVICE, "Nothing is lost.")
         return reply
 
-    def _once(self, prompt: str, folder: str) -> Reply:
+    def _refusal(self, reply: Reply) -> Refused:
+        if reply.failure == failures.KEY:
+            problem = f"{self.agent.name} cannot authenticate: {reply.detail}"
+            return Refused(problem, "Fix the key or log in, then start again.", "Nothing is lost.")
+        return Refused(
+            f"{self.agent.name} cannot run: {reply.detail}", "Fix that, then start again.", "Nothing is lost."
+        )
+
+    def _seconds_left(self) -> float:
+        return math.inf if self.deadline is None else self.deadline - time.time()
+
+    def _wait(self, seconds: float) -> bool:
+        """Whether to try again. It goes by the wall clock, since a limit also resets while the machine sleeps."""
+        end = time.time() + seconds
+        while self._seconds_left() > 0 and time.time() < self.retry_until and not self.cancel.is_set():
+            if time.time() >= end:
+                return True
+            self.cancel.wait(min(0.2, end - time.time()))
+        return False
+
+    def _once(self, prompt: str, folder: Path) -> Reply:
+        timeout = min(self.timeout, self._seconds_left())
+        if timeout <= 0:
+            return Reply(failure=ENDED, detail="the time is up")
         share = None if self.max_cost is None else (self.max_cost - self.spent) / self.sharers
-        argv, env = agents.invocation(self.agent, folder, max_cost=share)
+        argv, env = agents.invocation(self.agent, folder, self.timeout, share)
         env["GIT_COMMITTER_EMAIL"] = COMMITTER
-        with tempfile.TemporaryDirectory(prefix="arstate-") as scratch:
-            path = os.path.join(scratch, "prompt")
-            files.write(path, prompt.encode(errors="replace"), sync=False)
-            done = process.execute(shlex.join(argv), folder, path, self.timeout, env, path, self.cancel)
-            reply = agents.parse(
-                self.agent, done.code, *(process.tail(p, MAX_REPLY) for p in (done.stdout, done.stderr))
-            )
-        if done.cut:
-            reply = reply._replace(failure="error", detail=f"it {done.failure or 'was stopped'}, and was ended")
-        if reply.cost is not None or reply.failure not in ("transient", "auth"):
+        try:
+            with tempfile.TemporaryDirectory(prefix="arstate-") as scratch:
+                path = Path(scratch, "prompt")
+                files.write(path, prompt, sync=False)
+                done = process.execute(shlex.join(argv), folder, path, timeout, env, path, self.cancel)
+                stdout = process.tail(done.stdout, MAX_REPLY)
+                reply = agents.parse(self.agent, done.code, stdout, process.tail(done.stderr, MAX_REPLY))
+        except OSError as error:
+            return Reply(failure=ENDED, detail=f"it could not start ({error})")
+
+        if done.cut == "timeout" and not reply.worked and self._seconds_left() > 0:
+            # Hosts wait in silence for the network, or for as long as a server's Retry-After says.
+            reply = replace(reply, failure=failures.OUTAGE, detail=f"it {done.failure} with no answer, and was ended")
+        elif done.cut:
+            happened = "was stopped" if done.cut == "cancel" else f"{done.failure}, and was ended"
+            reply = replace(reply, failure=ENDED, detail=f"it {happened}")
+        if reply.cost is not None or reply.worked or not reply.failure:
             self.costs.append(reply.cost)
         return reply

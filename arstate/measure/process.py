@@ -1,35 +1,40 @@
-"""Run one command in the foreground, with its output in files, such that nothing of it outlives its time or us."""
+"""Run commands with their output in files, such that nothing of them outlives its time, or arstate."""
 
-from __future__ import annotations
-
+import functools
+import json
 import os
-import shlex
+import select
 import shutil
 import signal
 import subprocess
 import sys
 import threading
 import time
-from collections.abc import Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Any
 
 from arstate import locks, text
-from arstate.measure import reap
+from arstate.measure import watchdog
 
 MAX_OUTPUT = 4 << 30
-# It reads the command's PID and then our word that all is over; if the pipe closes instead, we were killed.
-_WATCHDOG = 'read pid && ! read over && exec "$0" -I -S "$1" "$pid" "$2" $3'
+TICK = 0.1  # seconds between two looks at a running command
+LONGEST_TICK = 1.0  # a longer gap means that the machine was asleep, which does not count towards a timeout
+WATCHDOG = [sys.executable, "-I", "-S", f"-Xutf8={sys.flags.utf8_mode}", watchdog.__file__]
 
 abort = threading.Event()  # ends the commands of every thread
 
 
-class Finished(NamedTuple):
+@dataclass(frozen=True)
+class Finished:
     code: int
     cut: str | None  # why it was ended: "timeout", "cancel" or "output"
     wall: float
     cpu: float
-    stdout: str
-    stderr: str
+    stdout: Path
+    stderr: Path
 
     @property
     def failure(self) -> str | None:
@@ -37,15 +42,17 @@ class Finished(NamedTuple):
             return f"timed out after {text.duration(self.wall)}"
         if self.cut == "output":
             return f"printed more than {MAX_OUTPUT >> 30} GB"
-        return None if self.code == 0 else f"exited with {self.code}" if self.code > 0 else f"got signal {-self.code}"
+        if self.code < 0:
+            return f"got signal {-self.code}"
+        return f"exited with {self.code}" if self.code else None
 
     def tail(self, size: int = 16_000) -> str:
         return "\n".join(filter(None, (tail(path, size // 2).rstrip() for path in (self.stdout, self.stderr))))
 
 
-def tail(path: str, size: int) -> str:
-    with open(path, "rb") as file:
-        file.seek(max(0, os.fstat(file.fileno()).st_size - size))
+def tail(path: Path, size: int) -> str:
+    with path.open("rb") as file:
+        file.seek(max(0, path.stat().st_size - size))
         return file.read(size).decode(errors="replace")
 
 
@@ -56,72 +63,163 @@ def interrupt_on_signals() -> None:
             signal.signal(number, signal.default_int_handler)
 
 
+@functools.cache
+def stay_awake() -> None:
+    """Keep a Mac from idle sleep for as long as this process lives."""
+    if shutil.which("caffeinate"):
+        # In the background of a shell, so that nobody has to wait for it.
+        subprocess.run(f"caffeinate -i -w {os.getpid()} </dev/null >/dev/null 2>&1 &", shell=True)
+
+
+class Children:
+    """Commands that run one after another, under one watchdog.
+
+    A command's background jobs end with it. A daemon may stay for the next command: it ends with `end`, with the
+    `with` block, with a command that is cut short, or with arstate.
+    """
+
+    def __init__(self) -> None:
+        self._mark = f"ARSTATE_CHILD_{os.urandom(6).hex()}"
+        self._watchdog: subprocess.Popen[str] | None = None
+        self._any_left = False
+
+    def __enter__(self) -> "Children":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stop()
+
+    def end(self) -> None:
+        if self._any_left:
+            self._stop()
+
+    def run(
+        self,
+        command: str,
+        cwd: Path,
+        output: Path,
+        timeout: float | None,
+        env: Mapping[str, str] | None = None,
+        stdin: Path | None = None,
+        cancel: threading.Event | None = None,
+    ) -> Finished:
+        """Run `command` in the shell, printing into `output`.out and .err."""
+        stdout = Path(f"{output}.out")
+        stderr = Path(f"{output}.err")
+        for path in (stdout, stderr):
+            path.unlink(missing_ok=True)  # a daemon may still be writing to the old file
+            path.touch()
+        request = {
+            "args": [shutil.which("bash") or "sh", "-c", command],
+            "env": {**os.environ, "PWD": cwd, **(env or {}), self._mark: "1"},
+            "cwd": cwd,
+            "stdin": stdin or Path(os.devnull),
+            "stdout": stdout,
+            "stderr": stderr,
+        }
+
+        def reason_to_cut(awake: float) -> str | None:
+            if abort.is_set() or (cancel and cancel.is_set()):
+                return "cancel"
+            if timeout is not None and awake > timeout:
+                return "timeout"
+            return "output" if _size(stdout) + _size(stderr) > MAX_OUTPUT else None
+
+        try:
+            pipe = self._started().stdin
+            assert pipe
+            start = time.perf_counter()
+            with suppress(BrokenPipeError):  # `_receive` reports it
+                print(json.dumps(request, default=lambda path: str(path.absolute())), file=pipe, flush=True)
+            cut = self._wait(reason_to_cut)
+            wall = time.perf_counter() - start
+            if abort.is_set():
+                raise KeyboardInterrupt
+            if cut:
+                self._stop()
+                return Finished(-signal.SIGTERM, cut, wall, 0, stdout, stderr)
+            code = self._receive()["code"]
+            after = self._receive()
+            self._any_left = after["left"]
+            return Finished(code, None, wall, after["cpu"], stdout, stderr)
+        except BaseException:
+            self._stop()
+            raise
+        finally:
+            _touch_locks()
+
+    def _started(self) -> subprocess.Popen[str]:
+        if not self._watchdog:
+            inherited = locks.inherited()
+            self._watchdog = subprocess.Popen(
+                [*WATCHDOG, self._mark, *map(str, inherited)],
+                text=True,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.DEVNULL,
+                start_new_session=True,
+                pass_fds=inherited,
+            )
+            self._receive()
+        return self._watchdog
+
+    def _wait(self, reason_to_cut: Callable[[float], str | None]) -> str | None:
+        awake = 0.0
+        last = time.monotonic()
+        while not select.select([self._answers()], [], [], TICK)[0]:
+            _touch_locks()
+            now = time.monotonic()
+            awake += min(now - last, LONGEST_TICK)
+            last = now
+            if cut := reason_to_cut(awake):
+                return cut
+        return None
+
+    def _answers(self) -> IO[str]:
+        assert self._watchdog and self._watchdog.stdout
+        return self._watchdog.stdout
+
+    def _receive(self) -> Any:
+        line = self._answers().readline()
+        if not line:  # someone killed the watchdog, and so the command has no result
+            raise KeyboardInterrupt
+        answer = json.loads(line)
+        if "error" in answer:
+            raise OSError(f"cannot start a command: {answer['error']}")
+        return answer
+
+    def _stop(self) -> None:
+        if process := self._watchdog:
+            self._watchdog = None
+            self._any_left = False
+            process.communicate()
+            if process.returncode:
+                watchdog.Family(self._mark).end()
+
+
+def _size(path: Path) -> int:
+    """Nothing, if the command has deleted the file, as `git clean` may."""
+    try:
+        return path.stat().st_size
+    except FileNotFoundError:
+        return 0
+
+
+def _touch_locks() -> None:
+    """After a kill, recovery takes the files that are older than this for a command's output."""
+    for lock in locks.inherited():
+        os.utime(lock)
+
+
 def execute(
     command: str,
-    cwd: str,
-    output: str,
+    cwd: Path,
+    output: Path,
     timeout: float | None,
     env: Mapping[str, str] | None = None,
-    stdin: str = os.devnull,
+    stdin: Path | None = None,
     cancel: threading.Event | None = None,
 ) -> Finished:
-    """Run `command` in the shell, writing `output`.out and .err.
-
-    A command that succeeds may leave a daemon of its own, as Gradle does; one that takes a `cancel`, an agent, may not.
-    """
-    mark, fds = f"ARSTATE_CHILD_{os.urandom(6).hex()}", locks.inherited()
-    argv = [shutil.which("bash") or "sh", "-c", f"echo $$ >&0; exec <{shlex.quote(stdin)}; {command}"]
-    environment = {**os.environ, "PWD": cwd, **(env or {}), mark: "1"}
-    watch = ["sh", "-c", _WATCHDOG, sys.executable, reap.__file__, mark, " ".join(map(str, fds))]
-    quiet = subprocess.DEVNULL
-    with (
-        open(output + ".out", "wb") as out,
-        open(output + ".err", "wb") as err,
-        subprocess.Popen(
-            watch, stdin=subprocess.PIPE, stdout=quiet, stderr=quiet, start_new_session=True, pass_fds=fds
-        ) as watchdog,
-    ):
-        start = time.perf_counter()
-        child = subprocess.Popen(
-            argv, cwd=cwd, env=environment, stdin=watchdog.stdin, stdout=out, stderr=err, start_new_session=True
-        )
-        over, cut = threading.Event(), []
-
-        def supervise() -> None:
-            while not over.wait(0.1):
-                for fd in fds:
-                    os.utime(fd)  # in case the watchdog is killed with us
-                late = timeout is not None and time.perf_counter() - start > timeout
-                stopped = abort.is_set() or (cancel and cancel.is_set())
-                if late or stopped or sum(os.fstat(f.fileno()).st_size for f in (out, err)) > MAX_OUTPUT:
-                    cut.append("timeout" if late else "cancel" if stopped else "output")
-                    return reap.end(child.pid, mark)
-
-        supervisor = threading.Thread(target=supervise, daemon=True)
-        supervisor.start()
-        try:
-            _, status, usage = os.wait4(child.pid, 0)
-            wall = time.perf_counter() - start
-            child.returncode = os.waitstatus_to_exitcode(status)
-        finally:
-            over.set()
-            supervisor.join()
-            if child.returncode != 0 or cancel or _group_lives(child.pid):
-                reap.end(child.pid, mark)
-            child.wait()
-            for fd in fds:
-                os.utime(fd)  # recovery takes what is older than this for the command's output
-            watchdog.communicate(b"over\nover\n")
-    if abort.is_set():
-        raise KeyboardInterrupt
-    return Finished(
-        child.returncode, cut[0] if cut else None, wall, usage.ru_utime + usage.ru_stime, out.name, err.name
-    )
-
-
-def _group_lives(leader: int) -> bool:
-    try:
-        os.killpg(leader, 0)
-    except OSError:
-        return False
-    return True
+    """Run one command, and end all that it started."""
+    with Children() as children:
+        return children.run(command, cwd, output, timeout, env, stdin, cancel)
