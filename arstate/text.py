@@ -1,17 +1,13 @@
 """Numbers, durations and users' text, as they are typed and as they are shown."""
 
-from __future__ import annotations
-
 import math
 import re
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable
+from collections.abc import Iterable
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
+_ROUNDING_ERROR = 1e-12  # a smaller fraction comes from floating point, not from the code
 
 
 def parse_number(typed: str) -> float:
@@ -38,7 +34,7 @@ def parse_duration(typed: str) -> float:
 
 
 def plain(value: object, limit: int = 0) -> str:
-    """One line that cannot steer a terminal, cut to `limit` bytes."""
+    """One line without terminal codes, cut to `limit` bytes."""
     line = " ".join(str(value).split())
     if not line.isprintable():
         line = "".join(c if c.isprintable() or c in "\u200c\u200d" else "?" for c in line)
@@ -48,7 +44,7 @@ def plain(value: object, limit: int = 0) -> str:
 
 
 def block(value: str) -> str:
-    """Several lines that cannot steer a terminal: colour codes go, other controls show as `?`."""
+    """Several lines without terminal codes: colour codes go, other controls show as `?`."""
     value = re.sub(COLOUR, "", value).replace("\r\n", "\n")
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]", "?", value)
 
@@ -58,9 +54,11 @@ def tail(output: str, lines: int = 12) -> str:
     return "\n".join(line[:160] for line in block(output).strip().splitlines()[-lines:])[-1000:]
 
 
-def prose(value: str) -> str:
-    """One line that Markdown shows as it is, with as few backslashes as that takes."""
-    return re.sub(r"[\\`*~$]|<(?=[\w/!?])|&(?=[\w#]+;)|\](?=[(:])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", plain(value))
+def markdown(value: str) -> str:
+    """One line that Markdown shows as typed, also in a table. An underscore inside a word is no markup."""
+    line = re.sub(r"&(?=[\w#]+;)", "&amp;", plain(value))
+    line = re.sub(r"<(?=[^\s=])", "&lt;", line)
+    return re.sub(r"[\\`*~$|]|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
 
 
 def listed(items: Iterable[object], limit: int = 200) -> str:
@@ -81,17 +79,20 @@ def number(value: float, unit: str = "") -> str:
 
 
 def percent(fraction: float) -> str:
-    value = fraction * 100
-    if abs(value) >= 1e6:
-        return f"{value:+.1e}%"
-    return f"{value:+.2g}%" if 0 < abs(value) < 0.1 else f"{value + 0:+.1f}%"
+    """One decimal, or as many as show two digits of a change below 0.1%."""
+    if abs(fraction) < _ROUNDING_ERROR:
+        return "+0.0%"
+    if abs(fraction) >= 10_000:
+        return f"{fraction * 100:+.1e}%"
+    decimals = 1 if abs(fraction) >= 0.001 else -1 - math.floor(math.log10(abs(fraction)))
+    return f"{fraction:+.{decimals}%}"
 
 
 def change(amount: float, interval: Iterable[float] = (), relative: bool = True) -> str:
-    """`-11.7% [-13.5%, -10.1%]`. An interval with no width is left out."""
+    """`-11.7% [-13.5%, -10.1%]`. An interval with no width to show is left out."""
     show = percent if relative else "{:+.4g}".format
-    ends = list(interval)
-    return show(amount) + (f" [{show(ends[0])}, {show(ends[1])}]" if len(set(ends)) == 2 else "")
+    ends = [show(end) for end in interval]
+    return f"{show(amount)} [{', '.join(ends)}]" if len(set(ends)) == 2 else show(amount)
 
 
 def duration(seconds: float) -> str:

@@ -3,70 +3,41 @@
 A log is untrusted. Attributes here have the types they state; a `record` is the line as found, and may hold anything.
 """
 
-from __future__ import annotations
-
-import json
-from functools import lru_cache
+import re
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from arstate.log import spellings
+from arstate.log.config import Config
 
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    Source = str | dict[str, Any]  # a record, or its text
+Record = dict[str, Any]  # one line of JSON
 
 STATUSES = ("keep", "discard", "crash", "checks_failed")
 UNKNOWN = "unknown"  # the status of a run whose own word is absent or unclear; it is never a keep
 
-DECODER = json.JSONDecoder(strict=False)  # not strict: a shell's `echo` leaves tabs in strings
 
-_NUMBERS = ("started", "timeout", "measure_for", "budget", "max_runs", "patience", "target", "deadline")
-_STRINGS = ("session", "branch", "command", "checks", "holdout", "prepare", "launcher", "pattern", "clock")
-_LISTS = ("scope", "protect", "limit")
-
-
-def usable(settings: dict[str, Any]) -> dict[str, Any]:
-    """The settings, less any of the wrong type."""
-
-    def fits(key: str, value: object) -> bool:
-        if key in _NUMBERS:
-            return spellings.number(value) is not None and not isinstance(value, str)
-        if key in _LISTS:
-            return isinstance(value, list) and all(isinstance(item, str) for item in value)
-        return key not in _STRINGS or isinstance(value, str)
-
-    return {key: value for key, value in settings.items() if fits(key, value)}
-
-
-@lru_cache(maxsize=512)  # decoded, a long log would take several times the memory of its text
-def _decoded(source: str) -> dict[str, Any]:
-    record: dict[str, Any] = DECODER.raw_decode(source.strip())[0]
-    return record
-
-
+@dataclass(eq=False)
 class Run:
-    """One result. `metric` is None where there is no value, as for a crash.
+    """One result. `metric` is None where there is no value, as for a crash. Only a measured run has a `tree`."""
 
-    The slots are at hand; the properties decode the line, so a pass over a long log does best without them.
-    """
-
-    __slots__ = ("_source", "line", "metric", "number", "reason", "status", "tree")
-
-    def __init__(
-        self, line: int, number: int, status: str, metric: float | None, reason: str, tree: str, source: Source
-    ) -> None:
-        self.line, self.number, self.status, self.metric = line, number, status, metric
-        self.reason, self.tree, self._source = reason, tree, source
-
-    @property
-    def record(self) -> dict[str, Any]:
-        return _decoded(self._source) if isinstance(self._source, str) else self._source
+    line: int
+    segment: int
+    number: int
+    status: str
+    metric: float | None
+    reason: str
+    tree: str
+    record: Record
 
     @property
     def measured(self) -> bool:
-        """Whether `arstate` judged this itself."""
+        """Whether arstate judged this itself."""
         return bool(self.tree)
+
+    @property
+    def is_ours(self) -> bool:
+        """Whether arstate wrote this line, as against another tool."""
+        return self.measured or self.record.get("reported") is True
 
     @property
     def is_experiment(self) -> bool:
@@ -78,10 +49,15 @@ class Run:
         return spellings.string(spellings.first(self.record, spellings.DESCRIPTION_KEYS))
 
     @property
+    def detail(self) -> str:
+        """What went wrong, or what else the verdict had to say."""
+        return spellings.string(self.record.get("detail"))
+
+    @property
     def commit(self) -> str:
         """The hash, or nothing where the line has a stand-in such as `HEAD` or `0000000`."""
-        found = spellings.string(self.record.get("commit")).lower()
-        return found if 6 <= len(found) <= 64 and found.strip("0") and not found.strip("0123456789abcdef") else ""
+        written = spellings.string(self.record.get("commit")).lower()
+        return written if re.fullmatch("(?!0+$)[0-9a-f]{6,64}", written) else ""
 
     @property
     def timestamp(self) -> float | None:
@@ -90,128 +66,189 @@ class Run:
     @property
     def metrics(self) -> dict[str, float]:
         """The secondary metrics that are numbers."""
-        found = self.record.get("metrics")
-        pairs = found.items() if isinstance(found, dict) else ()
-        return {name: value for name, raw in pairs if (value := spellings.number(raw)) is not None}
+        written = spellings.mapping(self.record.get("metrics"))
+        return {name: value for name in written if (value := spellings.number(written[name])) is not None}
 
     @property
     def change(self) -> float | None:
         """The measured change against the best at the time: a fraction, or a difference if `absolute`."""
-        return spellings.number(self.record.get("change")) if self.measured else None
-
-    @property
-    def total(self) -> float | None:
-        """On a noisy metric: the change against the baseline, as the product of the changes that lead to it."""
-        return spellings.number(self.record.get("total")) if self.measured else None
+        return spellings.number(self.record.get("change")) if self.tree and self.is_experiment else None
 
     @property
     def interval(self) -> list[float]:
         """The two ends of the change's interval, or none."""
-        found = self.record.get("interval") if self.change is not None else None
-        ends = [end for end in map(spellings.number, found) if end is not None] if isinstance(found, list) else []
-        return sorted(ends) if len(ends) == 2 else []
+        return [] if self.change is None else sorted(spellings.pair(self.record.get("interval")))
 
     @property
     def absolute(self) -> bool:
         return self.record.get("absolute") is True
 
+    def cited(self, key: str) -> list[int]:
+        """The numbers of the earlier runs that it `retries` or `undoes`."""
+        return [number for number in spellings.items(self.record.get(key)) if isinstance(number, int)]
 
+
+@dataclass(eq=False)
 class Segment:
     """A config line and the results under it. `line` is 0 where the results have no config line."""
 
-    def __init__(self, index: int, record: dict[str, Any], line: int = 0) -> None:
-        def named(*keys: str) -> str:
-            return spellings.string(spellings.first(record, keys))
+    index: int = 0
+    line: int = 0
+    record: Record = field(default_factory=dict)
+    config: Config = Config()
+    runs: list[Run] = field(default_factory=list)
+    earlier: list[Run] = field(default_factory=list)  # the runs just before it, if of the same study and metric
 
-        self.index, self.record, self.line = index, record, line
-        self.config = usable(record)
-        self.runs: list[Run] = []
-        self.goal = named("name", "goal")
-        self.unit = named("metricUnit", "metric_unit", "unit")
-        self.metric = named("metricName", "metric_name", "metric") or None
-        self.direction = spellings.direction(named("bestDirection", "best_direction", "direction", "metric_direction"))
-        self.no_metric = record.get("no_metric") is True
-        if self.no_metric:
-            self.metric = self.direction = None
+    @property
+    def whole(self) -> "Segment":
+        """With the earlier runs that it continues. Counts and totals use this, so that a new setting resets none."""
+        return replace(self, runs=self.earlier + self.runs, earlier=[])
+
+    @property
+    def goal(self) -> str:
+        return self.config.goal
+
+    @property
+    def unit(self) -> str:
+        return self.config.unit
+
+    @property
+    def metric(self) -> str | None:
+        return None if self.config.no_metric else self.config.metric or None
+
+    @property
+    def direction(self) -> str | None:
+        return None if self.config.no_metric else self.config.direction or None
 
     @property
     def measured(self) -> bool:
-        """Whether `arstate run` decides here, as against results being reported."""
-        return "session" in self.config and "scope" in self.config
+        return self.config.measured
 
     @property
     def keeps(self) -> list[Run]:
-        measured = self.measured
-        return [run for run in self.runs if run.status == "keep" and (not measured or run.tree)]
+        """With the baseline. In a measured segment, a keep that somebody typed does not count."""
+        return [run for run in self.runs if run.status == "keep" and (run.tree or not self.measured)]
 
     @property
     def baseline(self) -> Run | None:
         """The first run of working code that has a value; where checks alone decide, the first keep."""
-        if self.no_metric:
+        if self.config.no_metric:
             return next(iter(self.keeps), None)
         return next((run for run in self.runs if run.metric is not None and run.status in ("keep", "discard")), None)
 
     @property
-    def best(self) -> Run | None:
-        """The latest keep where `arstate` measured, and the best kept value where results were reported."""
+    def bests(self) -> list[Run]:
+        """The runs that were the best in their time: each measured keep, or each reported one that beat the rest."""
         if self.measured:
-            return next((run for run in reversed(self.runs) if self.displaces(run, None)), None)
-        best = None
+            return self.keeps
+        bests: list[Run] = []
         for run in self.keeps:
-            if self.displaces(run, best):
-                best = run
-        return best
+            if self.direction and run.metric is not None and (not bests or self.gain(run.metric, bests[-1]) > 0):
+                bests.append(run)
+        return bests
 
-    def displaces(self, run: Run, best: Run | None) -> bool:
-        """Whether `run` is the best from its line on, where `best` was until then."""
-        if run.status != "keep":
-            return False
-        if self.measured:
-            return run.measured
-        if self.direction is None or run.metric is None:
-            return False
-        if best is None or best.metric is None:
-            return True
-        return run.metric > best.metric if self.direction == "higher" else run.metric < best.metric
+    @property
+    def best(self) -> Run | None:
+        return next(reversed(self.bests), None)
+
+    def gain(self, value: float, over: Run) -> float:
+        """By how much a value is better than a run's; negative if it is worse."""
+        rise = value - (over.metric or 0)
+        return rise if self.direction == "higher" else -rise
 
 
+@dataclass(frozen=True)
+class Final:
+    """What `finalize` found. `change` is None if it had nothing to measure."""
+
+    best: int | None
+    change: float | None
+    interval: list[float]
+    relative: bool
+    values: list[float]  # of the start and the best, if recorded
+    pairs: int
+    reason: str
+    checks: object  # True if they passed, and False if they failed
+    holdout: str
+    since: int | None  # the oldest keep that the total covers, if it does not cover all
+
+    @classmethod
+    def from_json(cls, event: Record) -> "Final":
+        return cls(
+            best=spellings.count(event.get("best")),
+            change=spellings.number(event.get("change")),
+            interval=spellings.pair(event.get("interval")),
+            relative=not event.get("absolute"),
+            values=spellings.pair(event.get("values")),
+            pairs=spellings.count(event.get("pairs")) or 0,
+            reason=spellings.string(event.get("reason")),
+            checks=event.get("checks"),
+            holdout=spellings.string(event.get("holdout")),
+            since=spellings.count(event.get("since")),
+        )
+
+
+@dataclass(frozen=True, order=True)
+class Finding:
+    """Something that is wrong with a log. `faults.py` has the kinds."""
+
+    line: int  # 0 if it concerns no one line
+    message: str
+    kind: str = "fault"
+
+
+@dataclass
 class History:
-    """`flaws` are the lines and oddities that the reader met, and `unreadable` the lines that it had to leave out."""
+    """`flaws` are the oddities that the reader met, and `unreadable` the lines that it had to leave out."""
 
-    def __init__(self) -> None:
-        self.segments: list[Segment] = []
-        self.runs: list[Run] = []
-        self.events: list[dict[str, Any]] = []
-        self.unreadable: list[int] = []
-        self.flaws: list[tuple[int, str]] = []
-        self.lines = 0
+    segments: list[Segment] = field(default_factory=list)
+    runs: list[Run] = field(default_factory=list)
+    events: list[Record] = field(default_factory=list)
+    unreadable: list[int] = field(default_factory=list)
+    flaws: list[Finding] = field(default_factory=list)
+    lines: int = 0
 
     @property
     def current(self) -> Segment:
         """The segment that the next result joins."""
-        return self.segments[-1] if self.segments else Segment(0, {})
+        return self.segments[-1] if self.segments else Segment()
 
     @property
     def latest(self) -> Segment:
         """The last segment that has results."""
-        return next((segment for segment in reversed(self.segments) if segment.runs), self.current)
+        return self.segments[self.runs[-1].segment] if self.runs else self.current
+
+    @property
+    def study(self) -> list[Segment]:
+        """The measured segments of the latest study."""
+        measured = [segment for segment in self.segments if segment.measured]
+        return [segment for segment in measured if segment.config.session == measured[-1].config.session]
 
     @property
     def next_number(self) -> int:
-        return max([run.number for run in self.runs], default=0) + 1
+        return max((run.number for run in self.runs), default=0) + 1
 
     @property
     def next_segment(self) -> int:
         """The index of the segment that a new config line would open."""
-        return self.current.index + bool(self.current.runs)
+        return self.latest.index + 1 if self.runs else 0
 
     def find(self, number: int) -> Run | None:
         return next((run for run in reversed(self.runs) if run.number == number), None)
 
+    def events_of(self, kind: str) -> list[Record]:
+        return [event for event in self.events if event["type"] == kind]
+
+    def finals(self) -> list[Final]:
+        return [Final.from_json(event) for event in self.events_of("final")]
+
     def notes(self) -> dict[int, list[str]]:
-        """What each run taught, by run number."""
+        """What each run taught, by run number: what pi-autoresearch keeps under `asi`, then our own notes."""
         notes: dict[int, list[str]] = {}
-        for event in self.events:
-            if event["type"] == "note":
-                notes.setdefault(event["run"], []).append(event["text"])
+        for run in self.runs:
+            if asi := run.record.get("asi"):
+                entries = spellings.mapping(asi) or {"note": asi}
+                notes[run.number] = [f"{key}: {said}" for key, said in entries.items() if isinstance(said, str)]
+        for event in self.events_of("note"):
+            notes.setdefault(event["run"], []).append(event["text"])
         return notes

@@ -1,78 +1,97 @@
 """Whether a session is active, paused or finished, and how much of each limit is left."""
 
-from __future__ import annotations
-
-import os
 import time
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
 
 from arstate import files, layout, text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from arstate.log.model import History
-
-DEFAULT_BUDGET = 8 * 3600
-DEFAULT_PATIENCE = 30
+from arstate.log import spellings
+from arstate.log.model import History, Record, Segment
 
 
-def limits(history: History) -> dict[str, Any]:
+@dataclass(frozen=True)
+class Limits:
+    """None where there is no such limit."""
+
+    deadline: float | None = None
+    max_runs: int | None = None
+    patience: int | None = None
+    target: float | None = None
+
+    def to_json(self) -> Record:
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+    def updated(self, changes: Record) -> "Limits":
+        """With those of the changes that are numbers."""
+        numbers: Record = {name: spellings.number(changes.get(name)) for name in asdict(self)}
+        return replace(self, **Limits(**numbers).to_json())
+
+
+@dataclass
+class Progress:
+    limits: Limits
+    experiments: int
+    since_keep: int  # runs since the last keep
+    seconds_left: float | None
+    state: str = "active"  # or paused, or finished
+    why: str = ""
+    flag: str = ""  # of the limit that was reached, such as `--budget`
+
+
+def limits(history: History) -> Limits:
     """The limits in force: the config line's, as `on` has extended them."""
     segment = history.current
-    if "started" not in segment.config:  # another tool's session, or an imported one
-        return {}
-    found: dict[str, Any] = {
-        key: segment.config[key] for key in ("max_runs", "patience", "target") if key in segment.config
-    }
-    if "budget" in segment.config:
-        found["deadline"] = segment.config["started"] + segment.config["budget"]
-    for event in history.events:
-        if event["type"] == "resume" and event["segment"] == segment.index:
-            found.update(event["limits"])
-    return found
+    config = segment.config
+    if config.started is None:  # another tool's session, or an imported one
+        return Limits()
+    deadline = None if config.budget is None else config.started + config.budget
+    in_force = Limits(deadline, config.max_runs, config.patience, config.target)
+    for event in history.events_of("resume"):
+        if event["segment"] == segment.index:
+            in_force = in_force.updated(event["limits"])
+    return in_force
 
 
-def tally(history: History, extended: dict[str, Any] | None = None) -> dict[str, Any]:
-    """What the log alone says of the limits, as JSON. `reached` is the flag of one that is, and the same in words."""
-    segment, bounds = history.current, {**limits(history), **(extended or {})}
-    experiments, dry, reached = sum(run.is_experiment for run in segment.runs[1:]), 0, ["", ""]
+def of(folder: Path, history: History, extended: Limits | None = None) -> Progress:
+    """Where the session stands; or where it would stand once resumed with the `extended` limits."""
+    segment = history.current
+    in_force = limits(history).updated(extended.to_json() if extended else {})
+    progress = Progress(
+        limits=in_force,
+        experiments=sum(run.is_experiment for run in segment.runs[1:]) + (segment.config.earlier_runs or 0),
+        since_keep=_since_keep(segment),
+        seconds_left=None if in_force.deadline is None else in_force.deadline - time.time(),
+    )
+    if reached := _reached(segment, progress):
+        progress.state = "finished"
+        progress.flag, progress.why = reached
+    if extended is None and (folder / layout.OFF).is_file():
+        progress.state = "paused"
+        progress.why = text.plain(files.read_text(folder / layout.OFF), 120) or "by the user"
+    return progress
+
+
+def _since_keep(segment: Segment) -> int:
+    count = 0
     for run in reversed(segment.runs):
-        if run.status == "keep" and run.reason != "took_in":
+        if run.status != "keep":
+            count += 1
+        elif run.reason != "took_in":
             break
-        dry += run.status != "keep"
-    if dry >= bounds.get("patience", float("inf")):
-        reached = ["--patience", f"patience ran out: {text.count(dry, 'run')} without a keep"]
-    if experiments >= bounds.get("max_runs", float("inf")):
-        reached = ["--max-runs", f"the limit of {text.count(bounds['max_runs'], 'experiment')} is reached"]
-    if "target" in bounds and (best := segment.best) and best.metric is not None:
-        gap = best.metric - bounds["target"]
-        if gap >= 0 if segment.direction == "higher" else gap <= 0:
-            reached = ["--target", f"the target of {text.number(bounds['target'], segment.unit)} is reached"]
-    return {"limits": bounds, "experiments": experiments, "dry": dry, "reached": reached}
+    return count
 
 
-class Progress:
-    """`state` is active, paused or finished; `why` says it in words, and `flag` is the limit that was reached."""
-
-    def __init__(self, counted: dict[str, Any], paused: str | None = None) -> None:
-        self.limits: dict[str, Any] = counted["limits"]
-        self.experiments: int = counted["experiments"]
-        self.dry: int = counted["dry"]  # runs since the last keep
-        self.seconds_left: float | None = self.limits["deadline"] - time.time() if "deadline" in self.limits else None
-        self.flag, self.why = map(str, counted["reached"])
-        if not self.flag and self.seconds_left is not None and self.seconds_left <= 0:
-            self.flag, self.why = "--budget", "the time budget is spent"
-        self.state = "finished" if self.flag else "active"
-        if paused is not None:
-            self.state, self.why = "paused", paused or "by the user"
-
-
-def pause(folder: str) -> str | None:
-    """Why the session is paused, if it is."""
-    off = os.path.join(folder, layout.OFF)
-    return text.plain(files.read(off).decode(errors="replace"), 120) if os.path.isfile(off) else None
-
-
-def of(folder: str, history: History) -> Progress:
-    return Progress(tally(history), pause(folder))
+def _reached(segment: Segment, progress: Progress) -> tuple[str, str] | None:
+    """The flag of a limit that is reached, and the same in words."""
+    limits = progress.limits
+    if limits.target is not None:
+        best = segment.best
+        if best and best.metric is not None and segment.gain(limits.target, best) <= 0:
+            return "--target", f"the target of {text.number(limits.target, segment.unit)} is reached"
+    if limits.max_runs is not None and progress.experiments >= limits.max_runs:
+        return "--max-runs", f"the limit of {text.count(limits.max_runs, 'experiment')} is reached"
+    if limits.patience is not None and progress.since_keep >= limits.patience:
+        return "--patience", f"patience ran out: {text.count(progress.since_keep, 'run')} without a keep"
+    if progress.seconds_left is not None and progress.seconds_left <= 0:
+        return "--budget", "the time budget is spent"
+    return None

@@ -1,30 +1,25 @@
 """The tolerant reader: a line that it cannot read is reported, and never stops the rest from loading."""
 
-from __future__ import annotations
-
-import os
+import json
 import re
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
 
 from arstate import files, layout
 from arstate.errors import Refused
-from arstate.log import index, spellings
-from arstate.log.model import DECODER, STATUSES, UNKNOWN, History, Run, Segment, usable
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Container, Iterator
-    from typing import Any
+from arstate.log import spellings
+from arstate.log.config import Config
+from arstate.log.model import STATUSES, UNKNOWN, Finding, History, Record, Run, Segment
 
 MAX_LINE = 1_000_000
 MAX_BYTES = 50_000_000
 MAX_LINES = 100_000
+MAX_DEPTH = 100  # what only just fits the stack while it is read would overflow it in a later step
 
-GLUED = "a record shares this line with another"
-SPREAD = "a record is spread over several lines"
-NO_NUMBER = "the run number is absent"
-
+_DECODER = json.JSONDecoder(strict=False)  # not strict: a shell's `echo` leaves tabs in strings
 _RESULT_TYPES = (None, "run", "result", "experiment", "baseline")
-_RESULT_KEYS = frozenset((*spellings.RUN_KEYS, *spellings.STATUS_KEYS, "metric"))
+_RESULT_KEYS = {*spellings.RUN_KEYS, *spellings.STATUS_KEYS, "metric"}
 _EVENT_FIELDS: dict[str, dict[str, type]] = {
     "note": {"run": int, "text": str},
     "pause": {"why": str},
@@ -34,29 +29,24 @@ _EVENT_FIELDS: dict[str, dict[str, type]] = {
 }
 
 
-def load(folder: str, remember: bool = False) -> History:
-    """A session's log and events. A writer, under the lock, may `remember` what it read, for quicker loads."""
-    path = os.path.join(folder, layout.LOG)
-    data = read(path)
-    known = index.load(folder, data)
-    history = parse(data, known=known)
-    if os.path.islink(path) and not os.path.exists(path):
-        history.flaws.append((0, "the log is a link to a file that is missing"))
-    if remember:
-        index.refresh(folder, data, history, len(known))
-    for _, _, event in pieces(lines_of(read(os.path.join(folder, layout.EVENTS)))):
-        if event and _is_event(event):
-            history.events.append({**event, "limits": usable(event["limits"])} if event["type"] == "resume" else event)
+def load(folder: Path) -> History:
+    """A session's log and events."""
+    path = folder / layout.LOG
+    history = parse(read(path))
+    if path.is_symlink() and not path.exists():
+        history.flaws.append(Finding(0, "the log is a link to a file that is missing"))
+    events = pieces(lines_of(read(folder / layout.EVENTS)))
+    history.events = [event for _, _, event in events if event and _is_event(event)]
     return history
 
 
-def read(path: str) -> bytes:
+def read(path: Path) -> bytes:
     """A log's bytes, within the limits; none if it is missing."""
-    if os.path.exists(path) and not os.path.isfile(path):
-        raise Refused(f"{path} is not a regular file.", "Put the log there, or a link to it.")
-    if not os.path.exists(path):
+    if not path.exists():
         return b""
-    if os.path.getsize(path) > MAX_BYTES or (data := files.read(path)).count(b"\n") > MAX_LINES:
+    if not path.is_file():
+        raise Refused(f"{path} is not a regular file.", "Put the log there, or a link to it.")
+    if path.stat().st_size > MAX_BYTES or (data := files.read(path)).count(b"\n") > MAX_LINES:
         raise Refused(
             f"{path} is too large: the limit is {MAX_BYTES // 10**6} MB and {MAX_LINES:,} lines.",
             "Move its earlier part to another file.",
@@ -65,128 +55,159 @@ def read(path: str) -> bytes:
 
 
 def lines_of(data: bytes, errors: str = "replace") -> list[str]:
+    """Only a newline ends a line: `splitlines` would also split at characters that a JSON string may hold."""
     lines = data.decode("utf-8-sig", errors).split("\n")
     return lines if lines[-1] else lines[:-1]
 
 
-def parse(data: bytes, history: History | None = None, known: dict[int, index.Row] | None = None) -> History:
-    """Read a log; or, given its `history`, the lines that were appended to it. `known` lines are not decoded."""
-    history, known, lines = history or History(), known or {}, lines_of(data)
-    before, previous = history.lines, 0
-    for line, source, record in pieces(lines, known):
-        if line in known:
-            run = Run(line, *known[line], source)
-            history.runs.append(run)
-            history.segments[-1].runs.append(run)
-            continue
-        line += before
+def parse(data: bytes, history: History | None = None) -> History:
+    """Read a log; or, given its `history`, the lines that were appended to it."""
+    history = history or History()
+    lines = lines_of(data)
+    previous = 0
+    for line, source, record in pieces(lines):
+        line += history.lines
         if record is None:
-            if history.unreadable[-1:] != [line]:
-                history.unreadable.append(line)
-                why = f"it is over {MAX_LINE:,} characters long" if len(source) > MAX_LINE else "it is no JSON object"
-                history.flaws.append((line, f"the line cannot be read: {why}"))
+            _add_unreadable(history, line, source)
             continue
-        if line == previous or "\n" in source:
-            history.flaws.append((line, GLUED if line == previous else SPREAD))
-        previous, kind = line, record.get("type")
+        if line == previous:
+            history.flaws.append(Finding(line, "a record shares this line with another"))
+        elif "\n" in source:
+            history.flaws.append(Finding(line, "a record is spread over several lines"))
+        previous = line
+        kind = record.get("type")
         if kind == "config" or (kind is None and "metricName" in record and "run" not in record):
-            position = history.next_segment
-            history.segments[position:] = [Segment(position, record, line)]
+            _add_segment(history, line, record)
         elif kind in _RESULT_TYPES and not _RESULT_KEYS.isdisjoint(record):
-            _add_result(history, line, record, source)
+            _add_result(history, line, record)
     history.lines += len(lines)
     return history
 
 
-def pieces(lines: list[str], known: Container[int] = ()) -> Iterator[tuple[int, str, dict[str, Any] | None]]:
+def pieces(lines: list[str]) -> Iterator[tuple[int, str, Record | None]]:
     """Each object, and each stretch of other text, as (line, source, record or None). Only white space is left out."""
-    line = 0
-    while line < len(lines):
-        rest = lines[line]
-        start = line = line + 1
-        if start in known:
-            yield start, rest, None
-            continue
-        rest = rest.strip()
-        if rest == "{":  # pretty-printed: indented lines, then a closing brace
-            end = next((n for n in range(line, len(lines)) if not lines[n].startswith((" ", "\t"))), line - 1)
-            if lines[end].rstrip() == "}":
-                rest, line = "\n".join(lines[start - 1 : end + 1]).strip(), end + 1
+    position = 0
+    while position < len(lines):
+        line = position + 1
+        rest = lines[position].strip()
+        if rest == "{":
+            position = _closing_brace(lines, position)
+            rest = "\n".join(lines[line - 1 : position + 1]).strip()
+        position += 1
         failures = 0
         while rest:
             if len(rest) > MAX_LINE or failures > 20:
-                yield start, rest, None
+                yield line, rest, None
                 break
-            record, end = _object_at_start(rest) if rest[0] == "{" else (None, 0)
-            if record is None:  # as after a cut write: a whole record may follow on the same line
+            record, end = _object_at_start(rest)
+            if record is None:  # after a write that was cut short, a whole record may follow on the same line
                 following = re.compile(r'\{\s*"(run|type)"\s*:').search(rest, 1)
-                end, failures = following.start() if following else len(rest), failures + 1
-            yield start, rest[:end], record
+                end = following.start() if following else len(rest)
+                failures += 1
+            yield line, rest[:end], record
             rest = rest[end:].lstrip()
 
 
-def _object_at_start(source: str) -> tuple[dict[str, Any] | None, int]:
+def _closing_brace(lines: list[str], start: int) -> int:
+    """Where a pretty-printed object ends: after its indented lines. `start` if there is no brace there."""
+    end = next((n for n in range(start + 1, len(lines)) if not lines[n].startswith((" ", "\t"))), start)
+    return end if lines[end].rstrip() == "}" else start
+
+
+def _object_at_start(source: str) -> tuple[Record | None, int]:
     try:
-        record, end = DECODER.raw_decode(source)
+        record, end = _DECODER.raw_decode(source)
     except (ValueError, RecursionError):
         return None, 0
-    level = [record] if end > 1000 else []
-    for _ in range(100 if level else 0):  # what only just fits the stack here would overflow it in a later step
-        inner = (item.values() if isinstance(item, dict) else item for item in level)
-        if not (level := [child for children in inner for child in children if isinstance(child, dict | list)]):
-            break
-    return None if level else record, end
+    many_brackets = source.count("[") + source.count("{") > MAX_DEPTH
+    if not isinstance(record, dict) or (many_brackets and _is_deeper(record, MAX_DEPTH)):
+        return None, 0
+    return record, end
 
 
-def _add_result(history: History, line: int, record: dict[str, Any], source: str) -> None:
+def _is_deeper(value: object, levels: int) -> bool:
+    children = spellings.items(value) or spellings.mapping(value).values()
+    return levels < 0 or any(_is_deeper(child, levels - 1) for child in children)
+
+
+def _add_unreadable(history: History, line: int, source: str) -> None:
+    if history.unreadable[-1:] != [line]:
+        history.unreadable.append(line)
+        why = f"it is over {MAX_LINE:,} characters long" if len(source) > MAX_LINE else "it is no JSON object"
+        history.flaws.append(Finding(line, f"the line cannot be read: {why}"))
+
+
+def _add_segment(history: History, line: int, record: Record) -> None:
+    def named(*keys: str) -> str:
+        return spellings.string(spellings.first(record, keys))
+
+    direction = named("bestDirection", "best_direction", "direction", "metric_direction")
+    config = replace(
+        Config.from_json(record),
+        goal=named("name", "goal"),
+        metric=named("metricName", "metric_name", "metric"),
+        unit=named("metricUnit", "metric_unit", "unit"),
+        direction=spellings.direction(direction) or "",
+    )
+    segment = Segment(history.next_segment, line, record, config)
+    before = history.latest
+    same_study = segment.measured and before.measured and config.session == before.config.session
+    if same_study and (segment.metric, segment.unit, segment.direction) == (
+        before.metric,
+        before.unit,
+        before.direction,
+    ):
+        segment.earlier = before.whole.runs
+    history.segments[segment.index :] = [segment]  # it replaces a config line that has no results
+
+
+def _add_result(history: History, line: int, record: Record) -> None:
+    def flaw(message: str) -> None:
+        history.flaws.append(Finding(line, message))
+
     if not history.segments:
-        history.segments.append(Segment(0, {}))
-        history.flaws.append((line, "no config header comes before this result: metric and direction are unknown"))
-    segment, flaws = history.segments[-1], history.flaws
+        history.segments.append(Segment())
+        flaw("no config header comes before this result: metric and direction are unknown")
+    segment = history.segments[-1]
 
     number = record.get("run")
     if type(number) is not int or not 0 <= number < 1e15:
-        flaws.append((line, NO_NUMBER if number is None else "the run number is not written as a whole number"))
+        flaw("the run number is absent" if number is None else "the run number is not written as a whole number")
         number = spellings.count(spellings.first(record, spellings.RUN_KEYS))
         if number is None:
             number = history.runs[-1].number + 1 if history.runs else 1
 
-    status, reason = record.get("status"), spellings.string(record.get("reason"))
+    status = record.get("status")
+    reason = spellings.string(record.get("reason"))
     if status not in STATUSES:
+        written = f"{spellings.string(status)[:40]!r}, no standard word" if "status" in record else "absent"
         word = spellings.first(record, spellings.STATUS_KEYS)
         status = spellings.status(word) or UNKNOWN
-        reason = reason or ("" if isinstance(word, bool) else spellings.string(word))
-        found = "absent" if "status" not in record else f"{spellings.string(record['status'])[:40]!r}, no standard word"
-        flaws.append((line, f"the status is {found}; it is read as {status}"))
+        if not reason and not isinstance(word, bool):
+            reason = spellings.string(word)
+        flaw(f"the status is {written}; it is read as {status}")
 
     metric = record.get("metric")
-    if status == "crash" or segment.no_metric or "no_value" in record:
+    if status == "crash" or segment.config.no_metric or "no_value" in record:
         metric = None
-    elif type(metric) is str or spellings.number(metric) is None:
-        flaws.append((line, "the metric is absent or not a number"))
-        values = (spellings.number(record.get(key)) for key in (segment.metric or "", *spellings.VALUE_KEYS))
+    elif isinstance(metric, str) or spellings.number(metric) is None:
+        flaw("the metric is absent or not a number")
+        values = (spellings.number(record.get(key)) for key in (segment.config.metric, *spellings.VALUE_KEYS))
         metric = next((value for value in values if value is not None), None)
     elif metric == 0 and status in ("checks_failed", UNKNOWN) and "tree" not in record:
-        metric = None  # a stand-in, as for a crash
+        metric = None  # other tools write 0 where there is no value
 
     if record.get("segment", segment.index) != segment.index:
-        said = spellings.string(record["segment"])[:20]
-        flaws.append((line, f"the segment is given as {said!r}, but the config headers make it {segment.index}"))
+        written = spellings.string(record["segment"])[:20]
+        flaw(f"the segment is given as {written!r}, but the config headers make it {segment.index}")
 
-    run = Run(line, number, status, metric, reason, spellings.string(record.get("tree")), source)
+    run = Run(line, segment.index, number, status, metric, reason, spellings.string(record.get("tree")), record)
     history.runs.append(run)
     segment.runs.append(run)
 
 
-def _is_event(event: dict[str, Any]) -> bool:
+def _is_event(event: Record) -> bool:
     fields = _EVENT_FIELDS.get(str(event.get("type")))
     if fields is None or type(event.get("segment")) is not int:
         return False
-    for key, kind in fields.items():
-        if type(event.get(key)) is not kind:
-            return False
-    if event["type"] != "final":
-        return True
-    ends = event.get("interval", [])
-    numbers = [event.get("change", 0), event.get("pairs", 0), *ends] if isinstance(ends, list) else [None]
-    return all(spellings.number(value) is not None and not isinstance(value, str) for value in numbers)
+    return all(type(event.get(key)) is kind for key, kind in fields.items())

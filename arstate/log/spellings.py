@@ -1,16 +1,12 @@
-"""How other tools and models spell a log's keys and values. Each function takes anything, and gives None if unsure."""
-
-from __future__ import annotations
+"""How other tools spell a log's keys and values. Each function takes anything, and gives nothing if unsure."""
 
 import re
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
 from unicodedata import normalize
 
 from arstate import text
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from collections.abc import Iterable, Mapping
-    from typing import Any
 
 RUN_KEYS = ("run", "iteration", "iter", "experiment", "experiment_id")
 VALUE_KEYS = ("metric", "score", "value", "metric_value")
@@ -64,6 +60,22 @@ def number(value: Any) -> float | None:
     return value if type(value) in (int, float) and abs(value) <= 1e300 else None
 
 
+def pair(value: object) -> list[float]:
+    """Two numbers, or none."""
+    if not isinstance(value, list) or len(value) != 2:
+        return []
+    first, second = map(number, value)
+    return [] if first is None or second is None else [first, second]
+
+
+def items(value: object) -> list[Any]:
+    return value if isinstance(value, list) else []
+
+
+def mapping(value: object) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
 def count(value: object) -> int | None:
     found = number(value)
     return int(found) if found is not None and 0 <= found < 1e15 and found == int(found) else None
@@ -73,8 +85,6 @@ def seconds(value: object) -> float | None:
     """Unix seconds, from seconds, milliseconds or ISO 8601. A time with no zone is local."""
     found = number(value)
     if found is None and isinstance(value, str):
-        from datetime import datetime
-
         try:
             found = datetime.fromisoformat(value.strip().replace("Z", "+00:00")).timestamp()
         except (ValueError, OverflowError, OSError):

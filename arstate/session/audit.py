@@ -1,99 +1,77 @@
 """The log against git, the refs and the worklog: what disagrees, and rebuilding what is lost."""
 
-from __future__ import annotations
-
 import os
-import re
+from pathlib import Path
 
-from arstate import files, git, layout, locks, session, text
-from arstate.log import writer
-from arstate.log.model import History, Run
-from arstate.mirror import FILES, Mirror, lost_lines
+from arstate import files, layout
+from arstate.log.model import Finding, History, Run
+from arstate.session import recording
+from arstate.session.mirror import FILES, Mirror, lost_lines
+from arstate.tree import git
 from arstate.views import worklog
 
-MAX_DIFF = 20_000
+
+def diffs(folder: Path, runs: list[Run], limit: int = 20_000) -> dict[int, str]:
+    """The diff of each measured experiment that git still has, by run number, cut to `limit` characters."""
+    numbers = {run.commit[:12]: run.number for run in runs if run.measured and run.is_experiment and run.commit}
+    repo = git.find(folder) if numbers else None
+    if repo is None:
+        return {}
+    return {
+        numbers[commit[:12]]: patch if len(patch) <= limit else patch[:limit] + "\n[cut]\n"
+        for commit, patch in repo.patches(list(numbers)).items()
+        if commit[:12] in numbers
+    }
 
 
-def _commits(runs: list[Run]) -> dict[int, str]:
-    own = {run.number: str(run.record.get("commit")) for run in runs if run.measured}
-    return {number: commit for number, commit in own.items() if re.fullmatch(r"[0-9a-f]{7,64}", commit)}
-
-
-def diffs(folder: str, runs: list[Run], limit: int = MAX_DIFF) -> dict[int, str]:
-    commits = _commits([run for run in runs if run.is_experiment])
-    repo = git.find(folder) if commits else None
-    patches = {commit[:12]: patch for commit, patch in (repo.patches(list(commits.values())) if repo else {}).items()}
-    found = {number: patches[commit] for number, commit in commits.items() if commit in patches}
-    return {number: patch[:limit] + "\n[cut]\n" * (len(patch) > limit) for number, patch in found.items()}
-
-
-def faults(folder: str, history: History) -> list[tuple[int, str]]:
-    told = worklog.numbers(files.read(os.path.join(folder, layout.WORKLOG)))
-    # The last run's entry may be a moment behind, or wait for the next record after a kill.
-    absent = (
-        run for run in history.runs[:-1] if run.number not in told and (run.measured or (told and worklog.is_ours(run)))
-    )
-    found = [(run.line, f"run {run.number} is missing from the worklog") for run in absent]
-    if max(told, default=0) >= history.next_number:
-        found.append((0, f"the worklog has run {max(told)}, but the log ends before it"))
+def faults(folder: Path, history: History) -> list[Finding]:
+    found = worklog.faults(history, files.read(folder / layout.WORKLOG))
     repo = git.find(folder)
     if repo is None:
         return found
-    mirror, data = Mirror(repo), files.read(os.path.join(folder, layout.LOG))
-    if not mirror.begins(layout.LOG, data):
-        held = mirror.read(layout.LOG)
-        if mirror.owns(data, held):
-            lost = lost_lines(held, data)
-            gone = (n for n, line in enumerate(held.splitlines(), 1) if line.strip() and line in lost)
-            found += [(number, "this line was changed or removed; git's refs hold it as recorded") for number in gone]
-    if mirror.named_in(data):
-        commits = _commits(history.runs)
-        missing = repo.missing(list(commits.values()))
-        orphans = (run for run in history.runs if commits.get(run.number) in missing)
-        found += [(run.line, f"the commit of run {run.number} is not in git") for run in orphans]
-        best, branch = history.current.best, history.current.config.get("branch")
-        tip = repo.resolve(f"refs/heads/{branch}") if history.current.measured else None
-        if tip and best and best.number in commits and not repo.is_ancestor(commits[best.number], tip):
-            found.append((best.line, f"the best, run {best.number}, is not on branch {branch}"))
+    mirror = Mirror(repo)
+    log = files.read(folder / layout.LOG)
+    if not mirror.held(layout.LOG).begins(log) and mirror.owns(log):
+        for line in lost_lines(mirror.read(layout.LOG), log):
+            found.append(Finding(line, "this line was changed or removed; git's refs hold it as recorded"))
+    if mirror.is_named_in(log):
+        runs = [run for run in history.runs if run.measured and run.commit]
+        gone = repo.missing([run.commit for run in runs])
+        found += [
+            Finding(run.line, f"the commit of run {run.number} is not in git") for run in runs if run.commit in gone
+        ]
+        best = history.current.best
+        branch = history.current.config.branch
+        tip = repo.tip(branch)
+        if tip and best and best in runs and not repo.is_ancestor(best.commit, tip):
+            found.append(Finding(best.line, f"the best, run {best.number}, is not on branch {branch}"))
     return found
 
 
-def complete_worklog(folder: str, history: History) -> list[str]:
-    """Add the entries that are missing, wherever they belong. The log's lock must be held."""
-    path = os.path.join(folder, layout.WORKLOG)
-    told = worklog.numbers(files.read(path))
-    runs = ((segment, run) for segment in history.segments for run in segment.runs if run.number not in told)
-    entries = [worklog.entry(segment, run) for segment, run in runs if worklog.is_ours(run)]
-    if entries:
-        files.append(path, "".join(entries).encode(errors="replace"))
-    return [f"added {text.count(len(entries), 'run')} to the worklog"] * bool(entries)
-
-
-def rebuild(start: str) -> list[str]:
+def rebuild(start: Path) -> list[str]:
     """Restore from the refs what was deleted, cut or changed. Returns what was done."""
-    folder, repo = layout.find(start), git.find(start)
+    folder = layout.find(start)
+    # Without a log, the session may have been in any folder from here to the top of the repository.
+    repo = git.find(folder or start.resolve())
     while repo:
-        if folder:
-            repo = git.Repo(folder)
         mirror = Mirror(repo)
-        mirror.find()
+        mirror.session = mirror.session or mirror.newest_session()
         if mirror.session:
-            return _rebuild(mirror, whole=folder is None)
-        repo = git.Repo(os.path.dirname(os.path.realpath(repo.folder))) if repo.prefix and not folder else None
+            return [f"restored {name} from git's refs" for name in _rebuild(mirror, whole=folder is None)]
+        repo = git.find(repo.folder.parent) if repo.prefix and not folder else None
     return []
 
 
 def _rebuild(mirror: Mirror, whole: bool) -> list[str]:
-    folder = os.path.realpath(mirror.repo.folder)
-    locks.refuse_if_driven(folder)
-    with writer.locked(folder):
-        restored = session.restore(mirror, always=whole)
-        log = files.read(os.path.join(folder, layout.LOG))
-        for name in FILES if mirror.named_in(log) else ():
-            path = os.path.join(folder, name)
-            if not os.path.lexists(path) and (held := mirror.read(name)):
-                files.write(path, held)
+    folder = mirror.repo.folder
+    with recording.opened(folder, repo=None):
+        restored = recording.restore(mirror, always=whole)
+        if not mirror.is_named_in(files.read(folder / layout.LOG)):
+            return restored
+        for name in FILES:
+            if not os.path.lexists(folder / name) and (held := mirror.read(name)):
+                files.write(folder / name, held)
                 restored.append(name)
                 if name in layout.SCRIPTS:
-                    os.chmod(path, 0o755)
-    return [f"restored {name} from git's refs" for name in restored]
+                    (folder / name).chmod(0o755)
+    return restored

@@ -3,35 +3,45 @@
 Files are held in chunks, so that adding a record stores one chunk however long the log is.
 """
 
-from __future__ import annotations
-
+import codecs
 import json
-import os
 import zlib
+from typing import NamedTuple
 
 from arstate import files, layout
-from arstate.git import GitError, Repo
+from arstate.tree.git import GitError, Repo
 
 FILES = (layout.LOG, layout.EVENTS, layout.WORKLOG, layout.OBJECTIVE, layout.IDEAS, *layout.SCRIPTS)
 _CHUNK = 16_384
 
 
-def store(repo: Repo, *parts: str) -> str:
-    """A path in the session's own folder inside .git, which no clone brings along and no benchmark sees."""
-    return os.path.join(repo.git_dir, "autoresearch", f"session-{zlib.crc32(os.fsencode(repo.prefix)):08x}", *parts)
+class Held(NamedTuple):
+    """What the refs hold of a file. It tells whether the file still agrees with them, without a call of git."""
+
+    size: int = 0
+    checksum: int = 0
+
+    def begins(self, data: bytes) -> bool:
+        return zlib.crc32(data[: self.size]) == self.checksum
+
+    def equals(self, data: bytes) -> bool:
+        return len(data) == self.size and self.begins(data)
 
 
-def lost_lines(held: bytes, data: bytes) -> set[bytes]:
-    """The lines that the refs hold and a file lacks, whatever its line ends and byte-order mark."""
-    return set(held.splitlines()) - set(data.removeprefix(b"\xef\xbb\xbf").splitlines())
+def lost_lines(held: bytes, data: bytes) -> list[int]:
+    """The numbers of the lines that the refs hold and a file lacks, whatever its line ends and byte-order mark."""
+    present = set(data.removeprefix(codecs.BOM_UTF8).splitlines())
+    lines = enumerate(held.removeprefix(codecs.BOM_UTF8).splitlines(), 1)
+    return [number for number, line in lines if line.strip() and line not in present]
 
 
 class Mirror:
     def __init__(self, repo: Repo) -> None:
-        self.repo, self.path = repo, store(repo, "mirror.json")
-        saved = files.read_json(self.path)
+        self.repo = repo
+        self._path = repo.store / "mirror.json"
+        saved = files.read_json(self._path)
         self.session: str | None = saved.get("session")
-        self.sums: dict[str, list[int]] = saved.get("sums", {})  # each file's size and checksum
+        self._held = {name: Held(*sums) for name, sums in saved.get("sums", {}).items()}
 
     @property
     def ref(self) -> str:
@@ -39,59 +49,58 @@ class Mirror:
 
     def follow(self, session: str | None) -> None:
         if session != self.session:
-            self.session, self.sums = session, {}
-            files.write_json(self.path, {"session": session})
+            self.session = session
+            self._held = {}
+            files.write_json(self._path, {"session": session})
 
-    def find(self) -> None:
-        """Where .git has only the refs, take the newest session of this folder and branch."""
+    def newest_session(self) -> str | None:
+        """That of this folder and branch, for a clone that has only the refs."""
         subject = json.dumps([self.repo.prefix, self.repo.branch()])
-        refs = [name for name, said in self.repo.refs("refs/autoresearch/*/records") if said == subject]
-        self.session = self.session or (refs[0].split("/")[2] if refs else None)
+        refs = self.repo.refs("refs/autoresearch/*/records")
+        return next((name.split("/")[2] for name, said in refs if said == subject), None)
+
+    def held(self, name: str) -> Held:
+        return self._held.get(name, Held())
 
     def read(self, name: str) -> bytes:
         return self.repo.read(self.ref, name.lstrip(".")) if self.session else b""
 
-    def named_in(self, log: bytes) -> bool:
-        """Whether a log has this session's id in it."""
+    def is_named_in(self, log: bytes) -> bool:
         return self.session is not None and self.session.encode() in log
 
-    def owns(self, log: bytes, held: bytes) -> bool:
-        """Whether a log is this session's, though it may be cut before the id."""
-        return held.startswith(log) or self.named_in(log)
+    def owns(self, log: bytes) -> bool:
+        """Whether a log is this session's, though it may be cut before the session's id."""
+        return self.is_named_in(log) or self.read(layout.LOG).startswith(log)
 
-    def begins(self, name: str, data: bytes) -> bool:
-        """Whether `data` starts with all that is held of this file."""
-        size, checksum = self.sums.get(name, (0, 0))
-        return zlib.crc32(memoryview(data)[:size]) == checksum
-
-    def equals(self, name: str, data: bytes) -> bool:
-        return len(data) == self.sums.get(name, (0, 0))[0] and self.begins(name, data)
-
-    def update(self, branch: str | None) -> None:
+    def update(self, branch: str) -> None:
+        parent = self.ref if self._held else self.repo.resolve(self.ref)
         edits: dict[str, bytes | None] = {}
-        parent = self.ref if self.sums else self.repo.resolve(self.ref)
         for name in FILES:
-            # The scripts are held as they were measured, whatever has been done to them since.
-            source = (
-                store(self.repo, "guarded", files.slot(name))
-                if name in layout.SCRIPTS
-                else os.path.join(self.repo.folder, name)
-            )
-            data = files.read(source) if os.path.isfile(source) else b""
-            if not data or self.equals(name, data):
-                continue
-            held = self.sums[name][0] if name in self.sums and self.begins(name, data) else 0
-            if not held:
-                edits[name.lstrip(".")] = None
-            for start in range(held - held % _CHUNK, len(data), _CHUNK):
-                edits[f"{name.lstrip('.')}/{start:012}"] = data[start : start + _CHUNK]
-            self.sums[name] = [len(data), zlib.crc32(memoryview(data)[held:], self.sums[name][1] if held else 0)]
-        if edits:
-            try:
-                self.repo.commit(self.ref, parent, json.dumps([self.repo.prefix, branch]), edits, own=True)
-            except GitError:
-                if not parent or self.repo.resolve(parent):
-                    raise
-                self.sums = {}  # the ref was deleted: store everything again
-                return self.update(branch)
-            files.write_json(self.path, {"session": self.session, "sums": self.sums}, sync=False)
+            edits |= self._take(name)
+        if not edits:
+            return
+        try:
+            self.repo.commit(self.ref, parent, json.dumps([self.repo.prefix, branch]), edits, own=True)
+        except GitError:
+            if not parent or self.repo.resolve(parent):
+                raise
+            self._held = {}  # the ref was deleted, so everything must be stored again
+            self.update(branch)
+        files.write_json(self._path, {"session": self.session, "sums": self._held}, sync=False)
+
+    def _take(self, name: str) -> dict[str, bytes | None]:
+        """Count a file as held, and return the edits to the refs that make it so."""
+        source = self.repo.folder / name
+        if name in layout.SCRIPTS:  # held as they were measured, whatever has been done to them since
+            source = self.repo.store / "guarded" / files.copy_name(name)
+        data = files.read(source) if source.is_file() else b""
+        held = self.held(name)
+        if not data or held.equals(data):
+            return {}
+        self._held[name] = Held(len(data), zlib.crc32(data))
+        folder = name.lstrip(".")
+        unchanged = held.size if held.begins(data) else 0
+        edits: dict[str, bytes | None] = {} if unchanged else {folder: None}
+        for start in range(unchanged - unchanged % _CHUNK, len(data), _CHUNK):
+            edits[f"{folder}/{start:012}"] = data[start : start + _CHUNK]
+        return edits

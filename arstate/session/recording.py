@@ -1,79 +1,76 @@
 """Writing to a session: the log first, and then all that follows from it (worklog, dashboard, refs, backups)."""
 
-from __future__ import annotations
-
 import os
 import sys
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 
-from arstate import files, git, layout, locks, standing
+from arstate import files, layout, locks
 from arstate.errors import Refused
 from arstate.log import backups, reader, writer
 from arstate.log.model import History
-from arstate.mirror import Mirror, lost_lines
+from arstate.session.mirror import Mirror, lost_lines
+from arstate.tree import git
 from arstate.views import markdown, worklog
-
-_loaded: dict[str, tuple[object, History]] = {}  # a run reads the log at its start and at its end
-
-
-def _load(folder: str) -> History:
-    stamp = standing.stamp(folder)
-    if folder not in _loaded or _loaded[folder][0] != stamp:
-        _loaded[folder] = (stamp, reader.load(folder, remember=True))
-    return _loaded[folder][1]
+from arstate.views.summary import Summary
 
 
 @contextmanager
-def _opened(folder: str, repo: git.Repo | None, heal: bool) -> Iterator[History]:
+def opened(folder: Path, repo: git.Repo | None) -> Iterator[None]:
+    """Hold the log's lock. Given a repository, lost records are first restored from its refs."""
     locks.refuse_if_driven(folder)
+    driving = locks.DRIVER in locks.held
     with writer.locked(folder):
-        # A log that is gone comes back only by `check --repair`: deleting it is how one starts afresh.
-        if heal and repo and (locks.DRIVER in locks.held or os.path.lexists(os.path.join(folder, layout.LOG))):
-            for name in restore(Mirror(repo), exact=locks.DRIVER in locks.held):
+        # A log that is gone comes back only by `check --repair`: deleting it is a way to start afresh.
+        if repo and (driving or os.path.lexists(folder / layout.LOG)):
+            for name in restore(Mirror(repo), exact=driving):
                 print(f"note: {name} was not as recorded, and is restored from git's refs.", file=sys.stderr)
-        yield _load(folder)
+        yield
 
 
-def read(folder: str, repo: git.Repo) -> History:
+def read(folder: Path, repo: git.Repo) -> History:
     """The log to decide by: whole, even if git or an agent has cut it."""
-    with _opened(folder, repo, heal=True) as history:
-        return history
+    with opened(folder, repo):
+        return reader.load(folder)
 
 
 @contextmanager
-def writing(folder: str, heal: bool = True, repo: git.Repo | None = None) -> Iterator[History]:
+def writing(folder: Path, heal: bool = True, repo: git.Repo | None = None) -> Iterator[History]:
     """The log, under its lock, to be appended to. With `heal`, lost records are first restored from the refs."""
     repo = repo or git.find(folder)
-    with _opened(folder, repo, heal) as history:
-        del _loaded[folder]  # until it is known to agree with the files again
-        before = (standing.stamp(folder), len(history.runs), len(history.events))
+    with opened(folder, repo if heal else None):
+        history = reader.load(folder)
         yield history
-        if before[1:] == (len(history.runs), len(history.events)) and before[0] != standing.stamp(folder):
-            history = reader.load(folder)  # it was rewritten
-        _loaded[folder] = (standing.stamp(folder), history)
         try:
-            _publish(folder, repo, history)
+            publish(folder, repo, history)
         except (OSError, Refused) as error:
             if locks.DRIVER in locks.held:  # the driver trusts only what the refs hold
                 raise
             print(f"note: recorded, but its copies wait for the next record ({error}).", file=sys.stderr)
 
 
-def _publish(folder: str, repo: git.Repo | None, history: History) -> None:
-    path = os.path.join(folder, layout.WORKLOG)
-    if entries := worklog.missing(history, files.read(path)):
-        files.append(path, entries.encode(errors="replace"), sync=False)
-    config = next((segment.config for segment in reversed(history.segments) if segment.measured), {})
+def publish(folder: Path, repo: git.Repo | None, history: History) -> None:
+    """Bring all that follows from the log up to date. Its lock must be held."""
+    _add_to_worklog(folder, history)
     mirror = Mirror(repo) if repo else None
-    if mirror and config and mirror.session == config["session"]:
-        mirror.update(config.get("branch"))
+    if mirror and history.study and mirror.session == history.study[-1].config.session:
+        mirror.update(history.study[-1].config.branch)
     elif len(history.runs) % 10 == 1:
         backups.save(folder, "auto")
-    standing.remember(folder, history)
-    table = markdown.render(history).encode(errors="replace")
-    files.write(os.path.join(folder, layout.DASHBOARD), table, False, layout.private(folder, "dashboard-draft"))
+    write_dashboard(folder, Summary(history, worklog.faults(history, files.read(folder / layout.WORKLOG))))
+
+
+def write_dashboard(folder: Path, summary: Summary) -> None:
+    draft = layout.private(folder, f"dashboard-{os.getpid()}")
+    files.write(folder / layout.DASHBOARD, markdown.render(summary), sync=False, draft=draft)
+
+
+def _add_to_worklog(folder: Path, history: History, more: str = "") -> None:
+    path = folder / layout.WORKLOG
+    if entries := worklog.missing(history, files.read(path)) + more:
+        files.append(path, entries, sync=False)
 
 
 def restore(mirror: Mirror, exact: bool = False, always: bool = False) -> list[str]:
@@ -81,49 +78,57 @@ def restore(mirror: Mirror, exact: bool = False, always: bool = False) -> list[s
 
     With `exact`, lines that arstate did not write go too. A log of some other session is left alone, unless `always`.
     """
-    folder, restored = mirror.repo.folder, []
-    for name in (layout.LOG, layout.EVENTS, layout.WORKLOG) if mirror.session else ():
-        path = os.path.join(folder, name)
-        if name == layout.WORKLOG and os.path.exists(path):
+    if not mirror.session:
+        return []
+    folder = mirror.repo.folder
+    restored = []
+    for name in (layout.LOG, layout.EVENTS, layout.WORKLOG):
+        if name == layout.WORKLOG and (folder / name).exists():  # people may edit it
             continue
-        data = files.read(path)
-        if not always and (mirror.equals if exact else mirror.begins)(name, data):
+        data = files.read(folder / name)
+        agrees = mirror.held(name).equals(data) if exact else mirror.held(name).begins(data)
+        if agrees and not always:
             continue
-        held = mirror.read(name)
-        if name == layout.LOG and not (always or exact or mirror.owns(data, held)):
+        if name == layout.LOG and not (always or exact or mirror.owns(data)):
             return []
-        if lost_lines(held, data) or (exact and data != held and (held or name != layout.LOG)):
+        held = mirror.read(name)
+        if name == layout.LOG and not held:
+            continue
+        if lost_lines(held, data) or (exact and data != held):
             if not held.startswith(data):
                 backups.save(folder, "replaced")
-            layout.private(folder, "")
-            files.write(path, held)
+            layout.private(folder)
+            files.write(folder / name, held)
             restored.append(name)
     return restored
 
 
-def forget_deleted_log(folder: str, history: History) -> None:
-    """Before a new log's first line: set aside the notes and worklog of a deleted one, which would pass for its own."""
-    if not history.segments and os.path.exists(os.path.join(folder, layout.DASHBOARD)):
-        history.events.clear()
-        for name in (layout.EVENTS, layout.WORKLOG):
-            if os.path.exists(path := os.path.join(folder, name)):
-                os.rename(path, layout.private(folder, "displaced", str(time.time_ns()), name))
+def forget_deleted_log(folder: Path, history: History) -> None:
+    """Before a new log's first line: set aside what is left of a deleted one, which would pass for its own."""
+    if history.segments:
+        return
+    history.events.clear()
+    left = [folder / layout.EVENTS, *folder.glob(f"{layout.PRIVATE}/report.*")]
+    if worklog.is_ours(files.read(folder / layout.WORKLOG)):
+        left.append(folder / layout.WORKLOG)
+    now = str(time.time_ns())
+    for path in filter(Path.exists, left):
+        path.rename(layout.private(folder, "displaced", now, path.name))
 
 
-def note(folder: str, lesson: str, repo: git.Repo | None = None, run: int | None = None) -> int:
-    """Record what a run taught; the last one, if none is named."""
+def note(folder: Path, lesson: str, repo: git.Repo | None = None, run: int | None = None) -> int:
+    """Record what a run taught; the last one, if none is named. Returns its number, or 0 before the first run."""
     with writing(folder, repo=repo) as history:
-        number = run or (history.runs[-1].number if history.runs else 0)
+        last = history.runs[-1].number if history.runs else 0
+        number = run or last
         writer.append_event(folder, history, {"type": "note", "run": number, "text": lesson})
-        path = os.path.join(folder, layout.WORKLOG)
-        entries = worklog.missing(history, files.read(path)) + worklog.lesson(lesson)
-        files.append(path, entries.encode(errors="replace"), sync=False)
+        _add_to_worklog(folder, history, worklog.lesson(lesson, None if number == last else number))
     return number
 
 
-def pause(folder: str, why: str) -> None:
-    """Pause and record why, unless another has just done so."""
+def pause(folder: Path, why: str) -> None:
+    """Pause and record why, unless another process has just done so."""
     with writing(folder) as history:
-        if not os.path.exists(off := os.path.join(folder, layout.OFF)):
-            files.write(off, why.encode(errors="replace"), draft=layout.private(folder, "off-draft"))
+        if not (folder / layout.OFF).exists():
+            files.write(folder / layout.OFF, why, draft=layout.private(folder, "off-draft"))
             writer.append_event(folder, history, {"type": "pause", "why": why})

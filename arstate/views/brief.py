@@ -1,28 +1,37 @@
-"""The brief from which a fresh agent resumes. Every part has a byte limit, so it stays under 2 KB at any log size.
+"""The brief from which a fresh agent resumes. Every part has a byte limit, so its size is the same for any log."""
 
-`digest` takes from the log all that the brief needs, as JSON. The rest adds what changes while the log does not.
-"""
-
-from __future__ import annotations
+import shlex
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import chain
 
 from arstate import layout, text
-from arstate.log.progress import Progress, tally
-from arstate.views import rules, verdict
-
-TYPE_CHECKING = False
-if TYPE_CHECKING:
-    from typing import Any
-
-    from arstate.log.model import History, Run, Segment
+from arstate.locks import Running
+from arstate.log.model import History, Record, Run, Segment
+from arstate.log.progress import Progress
+from arstate.views import result, rules, total
 
 MAX_BYTES = 1950
-_COMMANDS = (("command", "benchmark"), ("checks", "checks"))
+MAX_BYTES_FOR_LOOP = 5950
 
 
-def digest(history: History) -> dict[str, Any]:
-    current, segment = history.current, history.latest
-    first, best, kept = segment.baseline, segment.best, len(segment.keeps)
-    known = {
+@dataclass(frozen=True)
+class Surroundings:
+    """What the log does not say."""
+
+    present: list[str]  # the session files that exist
+    lost: list[int]  # runs that only the worklog has
+    running: Running | None = None
+    interrupted: bool = False
+
+
+def facts(history: History, progress: Progress, running: Running | None) -> Record:
+    """For `status --json`."""
+    segment = history.latest
+    baseline = segment.baseline
+    best = segment.best
+    return {
+        "state": progress.state,
         "goal": text.plain(segment.goal, 300) or None,
         "metric": segment.metric,
         "unit": segment.unit or None,
@@ -30,110 +39,163 @@ def digest(history: History) -> dict[str, Any]:
         "total_runs": len(history.runs),
         "segment": segment.index,
         "runs": len(segment.runs),
-        "kept": kept,
-        "baseline": first and first.metric,
+        "kept": len(segment.keeps),
+        "runs_since_keep": progress.since_keep,
+        "baseline": baseline and baseline.metric,
         "best": best and best.metric,
         "best_run": best and best.number,
         "best_commit": (best and best.commit) or None,
-        "branch": current.config.get("branch"),
+        "branch": history.current.config.branch or None,
         "unreadable_lines": len(history.unreadable),
-    }
-    standing = [f"baseline {text.number(first.metric, segment.unit)}"] if first and first.metric is not None else []
-    if best and best.metric is not None:
-        standing.append(f"best {text.number(best.metric, segment.unit)} ({verdict.gain(segment)}, #{best.number})")
-    standing += [text.count(len(segment.runs), "run"), f"{kept} kept"]
-    damage = f"DAMAGE: line {text.listed(history.unreadable, 30)} of the log is unreadable; `arstate check`."
-    return {
-        "facts": known,
-        "tally": tally(history),
-        "goal": text.plain(current.goal or "no goal recorded", 140),
-        "rules": [damage] * bool(history.unreadable) + [f"metric: {rules.measure(current)}", *_rules(current)],
-        "standing": "earlier segment: " * (segment is not current) + ", ".join(standing),
-        "recent": _recent(history),
-        "timeout": rules.shell_timeout(current),
-        "takeover": None if current.measured else _takeover(current),
+        "why": progress.why or None,
+        "seconds_left": None if progress.seconds_left is None else max(0, round(progress.seconds_left)),
+        "running": running is not None,
+        "output": (running and running.output) or None,
     }
 
 
-def facts(known: dict[str, Any], progress: Progress, running: dict[str, Any] | None) -> dict[str, Any]:
-    left = None if progress.seconds_left is None else max(0, round(progress.seconds_left))
-    now = {"why": progress.why or None, "seconds_left": left, "running": running is not None}
-    return {"state": progress.state, **known["facts"], **now}
+def render(history: History, progress: Progress, around: Surroundings) -> str:
+    """For `status` and the hosts' hooks."""
+    lines = _head(history, progress)
+    if around.lost:
+        lines.insert(1, f"DAMAGE: the log lacks run {text.listed(around.lost, 30)} of the worklog; `arstate check`.")
+    step = f"next: {_next_step(history.current, progress, around)}"
+    recent = history.runs[-4:]
+    near, dead = result.not_kept(history.segments)
+    to_retry = " ".join(str(run.number) for run in near[-4:])
+    optional = chain(  # what matters most comes first, since the rest may not fit
+        (_row(run) for run in reversed(recent)),
+        [f"near misses, to try together: `arstate retry {to_retry}`"] if len(near) > 1 else [],
+        _lessons(history, 160)[:3],
+        (f"dead end #{run.number}: {text.plain(run.description, 60)}" for run in reversed(dead) if run not in recent),
+    )
+    return "\n".join([*lines, *_fit(optional, MAX_BYTES - _size([*lines, step])), step])
 
 
-def render(known: dict[str, Any], progress: Progress, step: str = "") -> str:
-    state = progress.state + (f" ({text.plain(progress.why, 120)})" if progress.why else "")
-    standing = known["standing"]
-    if progress.state == "active" and progress.seconds_left is not None:
-        standing += f", {text.duration(progress.seconds_left)} left"
-    if progress.state == "active" and "max_runs" in progress.limits:
-        standing += f", {text.count(progress.limits['max_runs'] - progress.experiments, 'experiment')} left"
-    lines, end = [f"{state}: {known['goal']}", *known["rules"], standing], [f"next: {step}"] * bool(step)
-    room = MAX_BYTES - len("\n".join(lines + end).encode(errors="replace"))
-    for line in known["recent"]:
-        room -= len(line.encode()) + 1
+def for_loop(history: History, progress: Progress) -> str:
+    """For an agent of `loop`, which has no memory of the turns before it."""
+    lines = _head(history, progress)
+    segment = history.current.whole
+    if segment.best and segment.best.metrics:
+        lines.append(f"the best's other metrics: {text.listed(result.secondary(segment.best), 300)}")
+    recent = history.runs[-6:]
+    near, dead = result.not_kept(history.segments)
+    keeps = [run for part in history.segments for run in result.kept(part)]
+    width = 100 if len(keeps) < 15 else 45
+    # Each title, its entries from the newest on, and its share of the room that is left.
+    sections = [
+        ("Recent runs", map(_row, reversed(recent)), 0.2),
+        ("Near misses (they leaned the right way; try a bolder form, or several at once)", map(_row, near[::-1]), 0.15),
+        ("Kept", (_short_row(run, width) for run in reversed(keeps)), 0.65),
+        ("Lessons", _lessons(history, 240), 0.5),
+        ("Dead ends", (_short_row(run, 70) for run in reversed(dead) if run not in recent), 1),
+    ]
+    for title, entries, share in sections:
+        heading = f"\n{title}, newest first:"
+        room = share * (MAX_BYTES_FOR_LOOP - _size([*lines, heading]))
+        if shown := _fit(entries, room):
+            lines += [heading, *shown]
+    return "\n".join(lines)
+
+
+def _size(lines: list[str]) -> int:
+    return sum(len(line.encode()) + 1 for line in lines)
+
+
+def _fit(lines: Iterable[str], room: float) -> list[str]:
+    """As many of the first lines as fit in so many bytes."""
+    shown = []
+    for line in lines:
+        room -= _size([line])
         if room < 0:
             break
-        lines.append(line)
-    return "\n".join(lines + end)
+        shown.append(line)
+    return shown
 
 
-def next_step(known: dict[str, Any], progress: Progress, running: dict[str, Any] | None, present: list[str]) -> str:
-    """`present` names the session files that exist."""
-    if running:
-        doing = f"'{text.plain(running['description'], 50)}' is running ({text.plain(running['step'], 40)})"
-        return f"{doing}. Edit nothing; wait with `arstate status --wait`."
+def _head(history: History, progress: Progress) -> list[str]:
+    segment = history.current
+    config = segment.config
+    why = f" ({text.plain(progress.why, 120)})" if progress.why else ""
+    lines = [f"{progress.state}{why}: {text.plain(segment.goal or 'no goal recorded', 140)}"]
+    if history.unreadable:
+        lines.append(f"DAMAGE: line {text.listed(history.unreadable, 30)} of the log is unreadable; `arstate check`.")
+    lines.append(f"metric: {rules.measure(segment)}")
+    if segment.measured:
+        commands = {"benchmark": config.command, "checks": config.checks, "limits": ", ".join(config.limit)}
+        parts = [f"{name}: {text.plain(command, 80)}" for name, command in commands.items() if command]
+        if config.same:
+            parts.append("results must stay the same")
+        if config.holdout:
+            parts.append("a holdout must gain too")
+        lines.append("; ".join(parts))
+        lines.append(f"editable: {text.listed(config.scope, 90)}; protected: {rules.protected(config, 90)}")
+    earlier = "" if history.latest is segment or not history.runs else "earlier segment: "
+    return [*lines, earlier + ", ".join([*_figures(history), *result.left(progress)])]
+
+
+def _figures(history: History) -> list[str]:
+    segment = history.latest.whole
+    gained = total.of(segment, history.finals())
+    baseline = segment.baseline
+    best = segment.best
+    parts = []
+    if gained and gained.final:
+        parts.append(f"total {text.change(gained.change, gained.final.interval, gained.relative)} (final)")
+    elif gained:
+        estimated = " (estimated)" if gained.estimated else ""
+        parts.append(f"total {text.change(gained.change, relative=gained.relative)}{estimated}")
+    # A baseline from under another load would suggest another total.
+    if baseline and baseline.metric is not None and (not gained or gained.start == baseline.metric):
+        parts.append(f"baseline {text.number(baseline.metric, segment.unit)}")
+    if best and best.metric is not None:
+        parts.append(f"best {text.number(best.metric, segment.unit)} (#{best.number})")
+    return [*parts, result.counts(segment)]
+
+
+def _next_step(segment: Segment, progress: Progress, around: Surroundings) -> str:
+    if running := around.running:
+        doing = f"'{text.plain(running.description, 50)}' is running ({text.plain(running.step, 40)})"
+        output = f" Its output goes to {text.plain(running.output, 300)}" if running.output else ""
+        return f"{doing}. Edit nothing; wait with `arstate status --wait`.{output}"
+    if around.interrupted:
+        return "a step was interrupted, and the files may be those of an experiment. `arstate on` finishes it."
     if progress.state == "paused":
         return "stop. When the user asks, `arstate on` resumes."
     if progress.state == "finished":
-        return "report to the user." if known["takeover"] else "`arstate finalize`, then report to the user."
-    if line := known["takeover"]:
-        line += " --command CMD" * (layout.BENCHMARK not in present) + " --checks CMD" * (layout.CHECKS not in present)
-        return f"`arstate log` records a result. To have arstate measure from here on: `{line} --scope PATH`"
-    read = " and ".join(name for name in (layout.OBJECTIVE, layout.IDEAS) if name in present)
-    return f"read {read}; " * bool(read) + f"one idea, edit, `arstate run 'the idea'`. {known['timeout']}"
-
-
-def _rules(segment: Segment) -> list[str]:
-    config = segment.config
+        return "`arstate finalize`, then report to the user." if segment.measured else "report to the user."
     if not segment.measured:
-        return []
-    parts = [f"{label}: {text.plain(config[key], 90)}" for key, label in _COMMANDS if key in config]
-    parts += [f"limits {text.listed(config['limit'], 50)}"] if config.get("limit") else []
-    parts += ["a holdout must gain too"] * ("holdout" in config)
-    return ["; ".join(parts), f"editable: {text.listed(config['scope'], 90)}; protected: {rules.protected(config, 90)}"]
+        return f"`arstate log` records a result. To have arstate measure from here on: `{_init_line(segment, around)}`"
+    step = f"one idea, edit, `arstate run 'the idea'`. {rules.shell_timeout(segment)}"
+    to_read = [name for name in (layout.OBJECTIVE, layout.IDEAS) if name in around.present]
+    return f"read {' and '.join(to_read)}; {step}" if to_read else step
 
 
-def _recent(history: History) -> list[str]:
-    """Runs, near misses, lessons and dead ends: those that matter most first, since the last may not fit."""
-    runs = history.latest.runs[-40:]
-    lessons = [event for event in history.events[-40:] if event["type"] == "note"][-3:]
-    near = [str(run.number) for run in runs if _near_miss(history.latest, run)][-4:]
-    dead = [run for run in runs[:-4] if run.status != "keep"]
-    return [
-        *(_row(run) for run in reversed(runs[-4:])),
-        *([f"near misses, to try together: `arstate retry {' '.join(near)}`"] * (len(near) > 1)),
-        *(f"lesson of #{event['run']}: {text.plain(event['text'], 160)}" for event in reversed(lessons)),
-        *(f"dead end #{run.number}: {text.plain(run.description, 60)}" for run in reversed(dead)),
-    ]
+def _init_line(segment: Segment, around: Surroundings) -> str:
+    known = {
+        "--metric NAME": segment.metric,
+        "--direction lower|higher": segment.direction,
+        "--command CMD": layout.BENCHMARK in around.present,
+        "--checks CMD": layout.CHECKS in around.present,
+    }
+    goal = shlex.quote(text.plain(segment.goal or "GOAL", 100))
+    return " ".join(["arstate init", goal, *(flag for flag in known if not known[flag]), "--scope PATH"])
 
 
 def _row(run: Run) -> str:
-    value = verdict.change(run) or ("" if run.metric is None else text.number(run.metric))
-    return f"{verdict.label(run)} {value}".rstrip() + f": {text.plain(run.description, 70)}"
+    value = result.change(run)
+    if not value and run.metric is not None:
+        value = text.number(run.metric)
+    return f"{result.label(run)} {value}".rstrip() + f": {text.plain(run.description, 70)}"
 
 
-def _near_miss(segment: Segment, run: Run) -> bool:
-    """It leant the right way, but too little to show by itself, and no keep has taken it up since."""
-    if run.status != "discard" or run.reason != "inconclusive" or not run.change:
-        return False
-    taken = (later.record.get("retries") for later in segment.runs[-40:] if later.status == "keep")
-    leant = (run.change > 0) == (segment.direction == "higher")
-    return leant and not any(isinstance(numbers, list) and run.number in numbers for numbers in taken)
+def _short_row(run: Run, width: int) -> str:
+    amount = result.change(run).partition(" ")[0]
+    words = [f"#{run.number}", result.why(run), amount]
+    return f"{' '.join(filter(None, words))}: {text.plain(run.description, width)}"
 
 
-def _takeover(segment: Segment) -> str:
-    import shlex
-
-    line = f"arstate init {shlex.quote(text.plain(segment.goal or 'GOAL', 100))}"
-    return line + " --metric NAME" * (not segment.metric) + " --direction lower|higher" * (not segment.direction)
+def _lessons(history: History, width: int) -> list[str]:
+    """Those of the latest runs first."""
+    latest = sorted(history.notes().items(), reverse=True)[:30]
+    return [f"lesson of #{number}: {text.plain(note, width)}" for number, notes in latest for note in reversed(notes)]

@@ -1,24 +1,30 @@
-"""Where things stand on a chart. The HTML page and the PNG draw the same points on the same axes."""
+"""Where things stand on a chart. The HTML page and the PNG draw the same marks on the same axes.
 
-from __future__ import annotations
+A position counts runs from 0, in the log's order. A height goes from 0 at the foot of the chart to 1 at its top.
+"""
 
 import math
-from collections.abc import Iterable
+from dataclasses import dataclass
 
-from arstate.views.summary import Part, value_range, widened
+from arstate.views.summary import KINDS, Part, Row, widened
+
+CROWDED = 300  # beyond this many runs, marks shrink and only keeps show their intervals
+LEGEND = {**KINDS, "final": "measured afresh"}
 
 
 class Axis:
-    """Values as heights from 0 to 1. It is logarithmic where they span more than a factor of 30."""
+    """It is logarithmic where the values span more than a factor of 30."""
 
-    def __init__(self, low: float, high: float, steady: bool = False) -> None:
+    def __init__(self, low: float, high: float) -> None:
         self.log = low > 0 and high > 30 * low
-        self.remark = ", drift removed" * steady + ", log scale" * self.log
-        low, high = self._scaled(low), self._scaled(high)
-        self._low, self._high = low - (high - low) / 14, high + (high - low) / 14
+        margin = (self._scaled(high) - self._scaled(low)) / 14
+        self._low = self._scaled(low) - margin
+        self._high = self._scaled(high) + margin
 
     def _scaled(self, value: float) -> float:
-        return (math.log10(value) if value > 0 else -math.inf) if self.log else value
+        if not self.log:
+            return value
+        return math.log10(value) if value > 0 else -math.inf
 
     def height(self, value: float) -> float:
         """A value beyond the axis stands at its edge."""
@@ -26,14 +32,15 @@ class Axis:
 
     def ticks(self, most: int) -> list[tuple[float, str]]:
         if self.log:
-            values = [10.0**power for power in round_steps(self._low, min(self._high, 300), most, least=1)]
-            values += [3 * value for value in values if 2 * len(values) < most]
+            values = [10.0**power for power in _round_steps(self._low, min(self._high, 300), most, least=1)]
+            if 2 * len(values) < most:
+                values += [3 * value for value in values]
         else:
-            values = round_steps(self._low, self._high, most)
+            values = _round_steps(self._low, self._high, most)
         return [(self.height(value), _short(value)) for value in values if 0 < self.height(value) < 1]
 
 
-def round_steps(low: float, high: float, most: int, least: float = 0) -> list[float]:
+def _round_steps(low: float, high: float, most: int, least: float = 0) -> list[float]:
     """At most about `most` round numbers from `low` to `high`."""
     rough = max((high - low) / most, least)
     power = 10.0 ** math.floor(math.log10(rough))
@@ -48,30 +55,64 @@ def _short(value: float) -> str:
     return f"{value:.7g}"
 
 
-def main_axis(part: Part) -> Axis | None:
-    """The axis of the primary metric; none if no run has a value."""
-    return Axis(*value_range(part), part.steady) if any(row.run.metric is not None for row in part.rows) else None
+@dataclass(frozen=True)
+class Mark:
+    kind: str  # a key of LEGEND
+    position: int
+    height: float | None  # None for a run without a value
+    span: list[float]  # the heights of its interval's ends, if that is drawn
+    row: Row | None = None  # None for the final measurement
 
 
-def secondary(part: Part, most: int = 12) -> Iterable[tuple[str, Axis, list[tuple[int, float]]]]:
-    """Each secondary metric with its axis and its (position, value) points."""
-    series: dict[str, list[tuple[int, float]]] = {}
+class Chart:
+    """The primary metric of a part that has values. `steps` are where the line of the best so far turns."""
+
+    def __init__(self, part: Part) -> None:
+        self._rows = rows = part.rows
+        self.axis = Axis(*part.value_range())
+        self.crowded = len(rows) > CROWDED
+        self.title = part.name if part.name.endswith(part.segment.unit) else f"{part.name} ({part.segment.unit})"
+        if part.drift_removed:
+            self.title += ", drift removed"
+        if self.axis.log:
+            self.title += ", log scale"
+        self.marks = [self._mark(position, row) for position, row in enumerate(rows)]
+        self.steps = [
+            (position, self.axis.height(row.best))
+            for position, row in enumerate(rows)
+            if row.best is not None and (row.best != row.before or row is rows[-1])
+        ]
+        if (total := part.total) and total.final:  # the chart ends where the total says
+            scale = abs(total.start) if total.relative else 1
+            span = [self.axis.height(total.best + (end - total.change) * scale) for end in total.final.interval]
+            self.marks.append(Mark("final", len(rows), self.axis.height(total.best), span))
+            self.steps.append((len(rows), self.axis.height(total.best)))
+
+    def _mark(self, position: int, row: Row) -> Mark:
+        if row.value is None:
+            return Mark(row.kind, position, None, [], row)
+        span = []
+        if row.amount is not None and (row.run.status == "keep" or not self.crowded):
+            scale = abs(row.before or 0) if row.relative else 1
+            span = [self.axis.height(row.value + (end - row.amount) * scale) for end in row.run.interval]
+        return Mark(row.kind, position, self.axis.height(row.value), span, row)
+
+    def run_ticks(self, most: int) -> list[tuple[int, str]]:
+        """Positions and their run numbers."""
+        first = self._rows[0].run.number
+        positions = [int(step) - first for step in _round_steps(first, first + len(self._rows) - 1, most, least=1)]
+        return [(position, str(self._rows[position].run.number)) for position in positions]
+
+
+def of(part: Part) -> Chart | None:
+    return Chart(part) if any(row.value is not None for row in part.rows) else None
+
+
+def secondary(part: Part, most: int = 12) -> dict[str, tuple[Axis, dict[int, float]]]:
+    """Each secondary metric's axis, and its values by position."""
+    series: dict[str, dict[int, float]] = {}
     for position, row in enumerate(part.rows):
-        for name, value in row.run.metrics.items() if row.run.status != "crash" else ():
-            series.setdefault(name, []).append((position, value))
-    for name in [name for name in series if name != part.segment.metric][:most]:
-        yield name, Axis(*widened([value for _, value in series[name]])), series[name]
-
-
-def run_ticks(part: Part, most: int) -> list[tuple[int, str]]:
-    """Positions and their run numbers. Runs stand in the log's order, since their numbers may repeat."""
-    first = part.rows[0].run.number
-    positions = [int(step) - first for step in round_steps(first, first + len(part.rows) - 1, most, least=1)]
-    return [(position, str(part.rows[position].run.number)) for position in positions]
-
-
-def best_steps(part: Part) -> list[tuple[int, float]]:
-    """The positions at which the best changed, and the last one."""
-    last = len(part.rows) - 1
-    rows = enumerate(part.rows)
-    return [(n, row.best) for n, row in rows if row.best is not None and (row.best != row.before or n == last)]
+        for name, value in row.run.metrics.items():
+            if row.kind != "crash" and name != part.segment.metric:
+                series.setdefault(name, {})[position] = value
+    return {name: (Axis(*widened([*values.values()])), values) for name, values in list(series.items())[:most]}

@@ -1,20 +1,18 @@
 """The dashboard as one HTML file. It has no script and fetches nothing, and its own policy forbids both."""
 
-from __future__ import annotations
-
-import os
 import time
 from collections.abc import Iterator
 from html import escape
+from pathlib import Path
 
 from arstate import files, text
 from arstate.log import spellings
 from arstate.log.model import History, Run
-from arstate.views import chart
-from arstate.views.summary import OUTCOMES, Part, Row, Summary
+from arstate.views import chart, result
+from arstate.views.summary import Part, Row, Summary
 
 MAX_DIFFS = 200
-_CROWDED = 300  # beyond this many runs, marks shrink and only keeps show their intervals
+RELOAD_SECONDS = 5
 _HEAD = """<!doctype html>
 <html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
 <meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
@@ -28,136 +26,147 @@ def wants_diffs(history: History) -> list[Run]:
 
 
 def render(history: History, diffs: dict[int, str]) -> str:
-    return "".join(page(Summary(history), diffs))
+    return page(Summary(history), diffs)
 
 
-def page(summary: Summary, diffs: dict[int, str]) -> Iterator[str]:
-    """The page in pieces, so that a long one need not be held whole. The latest segment comes first."""
-    style = files.read(os.path.join(os.path.dirname(__file__), "page.css")).decode()
-    yield f"{_HEAD}<title>{_text(summary.latest.title)}</title>\n<style>\n{style}</style>\n<main>\n"
+def page(summary: Summary, diffs: dict[int, str], live: bool = False) -> str:
+    """The latest segment comes first. A `live` page reloads itself."""
+    style = files.read_text(Path(__file__).with_name("page.css"))
+    pieces = [_HEAD]
+    if live:
+        pieces.append(f'<meta http-equiv="refresh" content="{RELOAD_SECONDS}">\n')
+    pieces.append(f"<title>{_text(summary.latest.title)}</title>\n<style>\n{style}</style>\n<main>\n")
     if summary.banner:
-        yield f'<p class="banner" role="alert">{_text(summary.banner)}</p>\n'
-    for part in [summary.latest, *(part for part in reversed(summary.parts) if part is not summary.latest)]:
-        yield from _heading(part, summary)
-        if axis := chart.main_axis(charted := part.charted()):
-            yield from _chart(charted, axis)
-        yield from _secondary(part)
+        pieces.append(f'<p class="banner" role="alert">{_text(summary.banner)}</p>\n')
+    for part in sorted(summary.parts, key=lambda part: (part is summary.latest, part.segment.index), reverse=True):
+        pieces += _heading(part, summary)
+        if plot := chart.of(part):
+            pieces += _chart(part, plot)
+        pieces += _secondary(part)
         if part.rows:
-            yield '<div class="card list"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n'
-            yield from (_run(row, part, summary, diffs) for row in reversed(part.rows))
-            yield "</div>"
-        yield "</section>\n"
-    yield "</main></html>\n"
+            pieces.append('<div class="card list"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n')
+            pieces += (_run(row, part, summary.notes, diffs) for row in reversed(part.rows))
+            pieces.append("</div>")
+        pieces.append("</section>\n")
+    return "".join(pieces) + "</main></html>\n"
 
 
 def _text(value: str) -> str:
-    return escape(text.plain(value), quote=False)
+    return escape(text.plain(value))
 
 
 def _heading(part: Part, summary: Summary) -> Iterator[str]:
     about = [part.measure]
-    about += [f"segment {part.segment.index}"] * (len(summary.parts) > 1)
-    about += summary.state.splitlines() if part is summary.latest else []
-    start, end = (part.rows[0].run.timestamp, part.rows[-1].run.timestamp) if part.rows else (None, None)
+    if len(summary.parts) > 1:
+        about.append(f"segment {part.segment.index}")
+    if part is summary.latest:
+        about += summary.state.splitlines()
+    start = part.rows and part.rows[0].run.timestamp
+    end = part.rows and part.rows[-1].run.timestamp
     if start and end and end > start:
         about.append(f"{text.duration(end - start)} from {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime(start))}")
     yield f'<section><h1>{_text(part.title)}</h1><p class="about">{_text(" · ".join(about))}</p>\n<dl class="facts">'
-    for label, figure, remark in part.facts:
-        yield f'<div class="card {label.lower()}"><dt>{label}</dt><dd><b>{_text(figure)}</b>{_text(remark)}</dd></div>'
+    for fact in part.facts():
+        yield f'<div class="card"><dt>{fact.label}</dt><dd><b>{_text(fact.figure)}</b>{_text(fact.remark)}</dd></div>'
     yield "</dl>\n"
 
 
-class _Frame:
-    """A plot whose coordinates are percentages, so that it fits any width while its marks and type keep their size."""
-
-    def __init__(self, part: Part, axis: chart.Axis) -> None:
-        self.count, self.axis = len(part.rows), axis
-
-    def x(self, position: int) -> str:
-        return f"{100 * (position + 0.5) / self.count:.2f}"
-
-    def y(self, value: float) -> str:
-        return f"{100 - 100 * self.axis.height(value):.1f}"
-
-    def open(self, name: str, ticks: int) -> Iterator[str]:
-        yield f'<svg class="plot" role="img" aria-label="{escape(text.plain(name))} by run">'
-        for height, label in self.axis.ticks(ticks):
-            y = f"{100 - 100 * height:.1f}%"
-            yield f'<line class="grid" x2="100%" y1="{y}" y2="{y}"/><text class="y" x="-8" y="{y}">{label}</text>'
-
-    def line(self, kind: str, path: str) -> str:
-        return f'<svg viewBox="0 0 100 100" preserveAspectRatio="none"><path class="{kind}" d="{path}"/></svg>'
-
-    def steps(self, points: list[tuple[int, float]]) -> str:
-        start = "".join(f"M{self.x(position)} {self.y(value)}" for position, value in points[:1])
-        return self.line("best", start + "".join(f"H{self.x(position)}V{self.y(value)}" for position, value in points))
+# A plot's coordinates are percentages, so that it fits any width while its marks and type keep their size.
+def _x(position: int, positions: int) -> str:
+    return f"{100 * (position + 0.5) / positions:.2f}"
 
 
-def _chart(part: Part, axis: chart.Axis) -> Iterator[str]:
-    frame, crowded = _Frame(part, axis), len(part.rows) > _CROWDED
-    present = {row.run.status for row in part.rows}
-    legend = "".join(
-        f'<span class="key {status}">{word}</span>' for status, word in OUTCOMES.items() if status in present
-    )
-    legend += '<span class="key line">best so far</span>' * bool(part.best)
-    title = part.name + ("" if part.name.endswith(part.segment.unit) else f" ({part.segment.unit})") + axis.remark
-    yield f'<figure class="card chart"><figcaption><h2>{_text(title)}</h2><p>{legend}</p></figcaption>'
-    yield from frame.open(part.name, 6)
-    for position, label in chart.run_ticks(part, 8):
-        yield f'<text class="x" x="{frame.x(position)}%" y="100%" dy="24">{label}</text>'
-    yield frame.steps(chart.best_steps(part))
-    for position, row in sorted(enumerate(part.rows), key=lambda item: item[1].run.status == "keep"):  # keeps on top
-        run, x = row.run, frame.x(position)
-        yield f'<a href="#L{run.line}" class="{run.status}" tabindex="-1">'
-        yield f"<title>#{run.number} {_text(f'{part.value(run.metric, True)} {run.description[:80]}')}</title>"
-        if (run.status == "keep" or not crowded) and (span := row.span):
-            yield f'<line x1="{x}%" x2="{x}%" y1="{frame.y(span[0])}%" y2="{frame.y(span[1])}%"/>'
-        if row.value is None:
-            yield f'<text x="{x}%" y="100%">×</text></a>'
+def _y(height: float) -> str:
+    return f"{100 - 100 * height:.1f}"
+
+
+def _open_plot(name: str, ticks: list[tuple[float, str]]) -> Iterator[str]:
+    yield f'<svg class="plot" role="img" aria-label="{_text(name)} by run">'
+    for height, label in ticks:
+        y = f"{_y(height)}%"
+        yield f'<line class="grid" x2="100%" y1="{y}" y2="{y}"/><text class="y" x="-8" y="{y}">{label}</text>'
+
+
+def _path(kind: str, moves: list[str]) -> str:
+    return f'<svg viewBox="0 0 100 100" preserveAspectRatio="none"><path class="{kind}" d="{"".join(moves)}"/></svg>'
+
+
+def _steps(points: list[tuple[int, float]], positions: int) -> str:
+    start = [f"M{_x(position, positions)} {_y(height)}" for position, height in points[:1]]
+    return _path("best", start + [f"H{_x(position, positions)}V{_y(height)}" for position, height in points])
+
+
+def _chart(part: Part, plot: chart.Chart) -> Iterator[str]:
+    positions = len(plot.marks)
+    present = {mark.kind for mark in plot.marks}
+    legend = [f'<span class="key {kind}">{word}</span>' for kind, word in chart.LEGEND.items() if kind in present]
+    if plot.steps:
+        legend.append('<span class="key line">best so far</span>')
+    yield f'<figure class="card chart"><figcaption><h2>{_text(plot.title)}</h2><p>{"".join(legend)}</p></figcaption>'
+    yield from _open_plot(part.name, plot.axis.ticks(6))
+    for position, label in plot.run_ticks(8):
+        yield f'<text class="x" x="{_x(position, positions)}%" y="100%" dy="24">{label}</text>'
+    yield _steps(plot.steps, positions)
+    for mark in sorted(plot.marks, key=lambda mark: mark.kind != "discard"):  # discards must hide no other mark
+        x = f"{_x(mark.position, positions)}%"
+        if mark.row:
+            run = mark.row.run
+            title = f"#{run.number} {part.value(run.metric)} {run.description[:80]}"
+            yield f'<a href="#L{run.line}" class="{mark.kind}" tabindex="-1"><title>{_text(title)}</title>'
         else:
-            beyond = ' class="beyond"' * (axis.height(row.value) in (0, 1))
-            yield f'<circle cx="{x}%" cy="{frame.y(row.value)}%" r="{2 if crowded else 4.5}"{beyond}/></a>'
+            yield '<a class="final"><title>measured afresh by finalize</title>'
+        if mark.span:
+            yield f'<line x1="{x}" x2="{x}" y1="{_y(mark.span[0])}%" y2="{_y(mark.span[1])}%"/>'
+        if mark.height is None:
+            yield f'<text x="{x}" y="100%">×</text></a>'
+        else:
+            beyond = ' class="beyond"' if mark.height in (0, 1) else ""
+            yield f'<circle cx="{x}" cy="{_y(mark.height)}%" r="{2 if plot.crowded else 4.5}"{beyond}/></a>'
     yield "</svg></figure>\n"
 
 
 def _secondary(part: Part) -> Iterator[str]:
+    positions = len(part.rows)
     yield '<div class="secondary">'
-    for name, axis, points in chart.secondary(part):
-        frame = _Frame(part, axis)
-        kept = [(position, value) for position, value in points if part.rows[position].run.status == "keep"]
-        ends = [run.metrics.get(name) for run in (part.baseline, part.best) if run]
-        said = " → ".join(text.number(value) for value in ends if value is not None)
-        yield f'<figure class="card"><figcaption><h2>{_text(name)}</h2><p>{said}</p></figcaption>'
-        yield from frame.open(name, 3)
-        thinned = points[:: 1 + len(points) // _CROWDED]
-        yield frame.line("dots", "".join(f"M{frame.x(position)} {frame.y(value)}h0" for position, value in thinned))
-        yield frame.steps(kept + [(len(part.rows) - 1, value) for _, value in kept[-1:]]) + "</svg></figure>\n"
+    for name, (axis, values) in chart.secondary(part).items():
+        ends = [text.number(run.metrics[name]) for run in (part.baseline, part.best) if run and name in run.metrics]
+        yield f'<figure class="card"><figcaption><h2>{_text(name)}</h2><p>{" → ".join(ends)}</p></figcaption>'
+        yield from _open_plot(name, axis.ticks(3))
+        points = [(position, axis.height(value)) for position, value in values.items()]
+        thinned = points[:: 1 + len(points) // chart.CROWDED]
+        yield _path("dots", [f"M{_x(position, positions)} {_y(height)}h0" for position, height in thinned])
+        if kept := [point for point in points if part.rows[point[0]].run.status == "keep"]:
+            yield _steps([*kept, (positions - 1, kept[-1][1])], positions)
+        yield "</svg></figure>\n"
     yield "</div>"
 
 
-def _run(row: Row, part: Part, summary: Summary, diffs: dict[int, str]) -> str:
-    run, lessons = row.run, summary.lessons(row.run)
-    amount, _, interval = row.change().partition(" ")
-    facts = [row.why, spellings.string(run.record.get("detail")), run.commit and f"commit {run.commit[:12]}"]
-    facts += [f"{name} {text.number(value)}" for name, value in run.metrics.items()]
-    body = "".join(f'<p class="lesson">{_text(lesson)}</p>' for lesson in lessons)
+def _run(row: Row, part: Part, notes: dict[int, list[str]], diffs: dict[int, str]) -> str:
+    run = row.run
+    description = _text(run.description)
+    if run is part.best:
+        description += " <mark>best</mark>"
+    if notes.get(run.number):
+        description += " <small>note</small>"
+
+    body = "".join(f'<p class="lesson">{_text(lesson)}</p>' for lesson in notes.get(run.number, []))
+    facts = [result.why(run), run.detail, run.commit and f"commit {run.commit[:12]}", *result.secondary(run)]
     body += f'<p class="about">{_text(" · ".join(filter(None, facts)))}</p>'
-    diff = diffs.get(run.number) if run.measured else spellings.string(run.record.get("diff"))
-    if diff:
+    if diff := diffs.get(run.number) if run.measured else spellings.string(run.record.get("diff")):
         body += f"<pre>{''.join(map(_diff_line, text.block(diff).splitlines()))}</pre>"
     elif run.measured and run.is_experiment:
         body += f'<p class="about">For the diff: <code>arstate show {run.number}</code></p>'
-    tags = " <mark>best</mark>" * (run is part.best) + " <small>note</small>" * bool(lessons)
+
+    amount, interval = row.change()
     return (
-        f'<details class="{run.status}"><summary><i>{run.number}</i><em>{run.status}</em>'
-        f"<span>{_text(run.description)}{tags}</span>"
-        f"<b>{_text(part.value(run.metric, True))}</b><data>{amount} <small>{interval}</small></data></summary>"
+        f'<details class="{row.kind}"><summary><i>{run.number}</i><em>{row.kind}</em><span>{description}</span>'
+        f"<b>{_text(part.value(run.metric))}</b><data>{amount} <small>{interval}</small></data></summary>"
         f'<div id="L{run.line}">{body}</div></details>\n'
     )
 
 
 def _diff_line(line: str) -> str:
-    shown = escape(line, quote=False) + "\n"
+    tag = {"+": "ins", "-": "del"}.get(line[:1])
     if line.startswith(("diff ", "index ", "+++ ", "--- ", "@@")):
-        return f"<i>{shown}</i>"
-    return f"<ins>{shown}</ins>" if line.startswith("+") else f"<del>{shown}</del>" if line.startswith("-") else shown
+        tag = "i"
+    return f"<{tag}>{escape(line)}\n</{tag}>" if tag else f"{escape(line)}\n"

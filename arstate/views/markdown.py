@@ -1,46 +1,46 @@
 """The dashboard as Markdown. It is written after every record, so by default it shows the latest runs only."""
 
-from __future__ import annotations
-
-import re
+from collections.abc import Iterator
 
 from arstate import text
-from arstate.log.model import History
-from arstate.views.summary import Part, Summary, trend
+from arstate.views import result
+from arstate.views.summary import Part, Summary
 
 LATEST = 50
 
 
-def escape(value: str) -> str:
-    """One line that Markdown shows as typed. An underscore inside a word is no markup."""
-    line = text.plain(value).replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
-    return re.sub(r"[\\`*\[\]|~$]|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
-
-
-def render(history: History) -> str:
-    return of(Summary(history))
-
-
-def of(summary: Summary, everything: bool = False) -> str:
-    blocks = [f"> **Warning.** {escape(summary.banner)}"] if summary.banner else []
+def render(summary: Summary, everything: bool = False) -> str:
+    blocks = [f"> **Warning.** {text.markdown(summary.banner)}"] if summary.banner else []
     for part in summary.parts if everything else [summary.latest]:
-        blocks += _part(part, summary, len(part.rows) if everything else LATEST)
-    if not everything and (others := summary.others()):
-        blocks += ["## Other segments", "\n".join(f"- {escape(text.plain(line, 200))}" for line in others[-LATEST:])]
+        state = summary.state if part is summary.latest else ""
+        blocks += _blocks(part, state, len(part.rows) if everything else LATEST)
+    others = [f"- {text.markdown(text.plain(line, 200))}" for line in summary.others()]
+    if others and not everything:
+        blocks += ["## Other segments", "\n".join(others[-LATEST:])]
     return "\n\n".join(blocks) + "\n"
 
 
-def _part(part: Part, summary: Summary, count: int) -> list[str]:
-    facts = [f"- **{label}:** {escape(figure + (f' ({said})' if said else ''))}" for label, figure, said in part.facts]
-    facts += [f"- **Trend:** {line}"] if (line := trend(part, 40)) else []
-    table = [f"| Run | Status | {escape(part.name)} | Change | Commit | Description |", "|--:|---|--:|---|---|---|"]
+def _blocks(part: Part, state: str, count: int) -> Iterator[str]:
+    yield f"# {text.markdown(part.title)}"
+    yield "Metric: " + text.markdown("; ".join([part.measure, *state.splitlines()]))
+
+    facts = []
+    for fact in part.facts():
+        remark = f" ({fact.remark})" if fact.remark else ""
+        facts.append(f"- **{fact.label}:** {text.markdown(fact.figure + remark)}")
+    if trend := part.trend(40):
+        facts.append(f"- **Trend:** {trend}")
+    yield "\n".join(facts)
+
+    table = [
+        f"| Run | Status | {text.markdown(part.name)} | Change | Commit | Description |",
+        "|--:|---|--:|---|---|---|",
+    ]
     for row in part.rows[-count:]:
         run = row.run
-        status = f"{run.status} ({text.plain(row.why, 30)})" if row.why else run.status
-        cells = [escape(status), escape(part.value(run.metric, True)), row.change(), run.commit[:7]]
-        table.append(f"| {run.number} | {' | '.join(cells)} | {escape(text.plain(run.description, 1000))} |")
-    state = f"; {summary.state}" if summary.state and part is summary.parts[-1] else ""
-    blocks = [f"# {escape(part.title)}", f"Metric: {escape(part.measure + state)}", "\n".join(facts), "\n".join(table)]
+        description = text.plain(run.description, 1000)
+        cells = [result.status(run), part.value(run.metric), " ".join(row.change()), run.commit[:7], description]
+        table.append(f"| {run.number} | {' | '.join(map(text.markdown, cells))} |")
+    yield "\n".join(table)
     if len(part.rows) > count:
-        blocks.append(f"The latest {count} of {len(part.rows)} runs. `arstate dashboard --all` shows them all.")
-    return blocks
+        yield f"The latest {count} of {len(part.rows)} runs. `arstate dashboard --all` shows them all."

@@ -1,10 +1,9 @@
 """The latest segment's chart as a picture. It needs matplotlib, which is the extra `plot`."""
 
-from __future__ import annotations
-
 import io
+import textwrap
 import warnings
-from typing import Any
+from itertools import pairwise
 
 from matplotlib import rc_context
 from matplotlib.axes import Axes
@@ -13,92 +12,119 @@ from matplotlib.patheffects import withStroke
 
 from arstate import text
 from arstate.views import chart
-from arstate.views.summary import OUTCOMES, Part, Summary
+from arstate.views.summary import Part, Summary
 
-_INK, _SOFT, _RULE = "#1b2028", "#626c7a", "#e4e7ec"
-_COLOURS = {"keep": "#0b815a", "checks_failed": "#b36b00", "crash": "#cf3b3b"}
-_LABELLED = 4  # the largest gains are named
+_INK = "#1b2028"
+_SOFT = "#626c7a"
+_GREEN = "#0b815a"
+_AMBER = "#b36b00"
+_COLOURS = {
+    "baseline": _INK,
+    "keep": _GREEN,
+    "likely": _GREEN,
+    "checks_failed": _AMBER,
+    "crash": "#cf3b3b",
+    "final": "#2b5fd9",
+}
+_MARKERS = {None: "x", 0.0: "v", 1.0: "^"}  # by height: a run with no value, and one beyond the axis
+_NAMED_GAINS = 4
 
 
 def render(summary: Summary) -> bytes:
-    part, out = summary.latest.charted(), io.BytesIO()
+    part = summary.latest
+    picture = io.BytesIO()
     # A `$` in a description is a dollar, and a character that the font lacks is a box rather than a warning.
     with rc_context({"text.parse_math": False, "text.usetex": False, "font.size": 10}), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph")
         figure = Figure((10, 5.4), dpi=160, facecolor="white")
-        figures = [
-            f"{label} {figure}" + f", {said}" * (label == part.facts[-1][0] != "Runs")
-            for label, figure, said in part.facts
-        ]
         figure.text(0.03, 0.93, text.plain(part.title, 80), size=15, weight="bold", color=_INK)
-        figure.text(0.03, 0.88, text.plain("  ·  ".join([part.measure, *figures]), 140), color=_SOFT)
-        figure.text(0.03, 0.015, text.plain(summary.banner, 150), size=8, color=_COLOURS["checks_failed"])
-        axes = figure.add_axes((0.09, 0.13, 0.88, 0.66))
-        if axis := chart.main_axis(part):
-            _frame(axes, part, axis)
-            _marks(axes, part, axis)
-            _labels(axes, part, axis)
+        figure.text(0.03, 0.9, _caption(part), va="top", color=_SOFT, linespacing=1.5)
+        figure.text(0.03, 0.015, text.plain(summary.banner, 150), size=8, color=_AMBER)
+        axes = figure.add_axes((0.09, 0.13, 0.88, 0.62))
+        if plot := chart.of(part):
+            _frame(axes, plot)
+            _marks(axes, plot)
+            _name_gains(axes, part, plot)
         else:
             axes.set_axis_off()
             axes.text(0.5, 0.5, "No values to chart.", ha="center", color=_SOFT)
-        figure.savefig(out, format="png")
-    return out.getvalue()
+        figure.savefig(picture, format="png")
+    return picture.getvalue()
 
 
-def _frame(axes: Axes, part: Part, axis: chart.Axis) -> None:
-    axes.set(xlim=(-0.5, len(part.rows) - 0.5), ylim=(0, 1), axisbelow=True)
-    for side, ticks in ((axes.xaxis, chart.run_ticks(part, 10)), (axes.yaxis, axis.ticks(7))):
+def _caption(part: Part) -> str:
+    facts = [f"{fact.label} {fact.figure} ({fact.remark})" for fact in part.facts()]
+    return textwrap.fill(text.plain(" · ".join([*facts, part.measure])), 130, max_lines=2)
+
+
+def _frame(axes: Axes, plot: chart.Chart) -> None:
+    axes.set(xlim=(-0.5, len(plot.marks) - 0.5), ylim=(0, 1), axisbelow=True)
+    for side, ticks in ((axes.xaxis, plot.run_ticks(10)), (axes.yaxis, plot.axis.ticks(7))):
         side.set_ticks([place for place, _ in ticks], labels=[label for _, label in ticks])
     axes.set_xlabel("run", color=_SOFT)
-    axes.set_ylabel(text.plain(part.segment.unit or part.name, 40) + axis.remark, color=_SOFT)
+    axes.set_ylabel(text.plain(plot.title, 60), color=_SOFT)
     axes.tick_params(length=0, pad=7, colors=_SOFT)
-    axes.grid(axis="y", color=_RULE)
+    axes.grid(axis="y", color="#e4e7ec")
     axes.spines[:].set_visible(False)
 
 
-def _marks(axes: Axes, part: Part, axis: chart.Axis) -> None:
-    size = 34 if len(part.rows) < 300 else 7
-    for status, word in OUTCOMES.items():
-        rows = [(position, row) for position, row in enumerate(part.rows) if row.run.status == status]
-        colour, layer = _COLOURS.get(status, "#8d97a5"), 3 + (status == "keep")
-        for position, row in rows if status == "keep" or len(part.rows) < 300 else ():
-            if span := row.span:
-                axes.plot([position] * 2, [axis.height(end) for end in span], color=colour, alpha=0.45)
-        places = [(n, -1 if row.value is None else axis.height(row.value)) for n, row in rows]
-        for marker in "ox^v":  # a run with no value is a cross, and one beyond the axis an arrow
-            if points := [(x, max(y, 0)) for x, y in places if {-1.0: "x", 0.0: "v", 1.0: "^"}.get(y, "o") == marker]:
-                xs, ys = zip(*points, strict=True)
-                axes.scatter(xs, ys, size, colour, marker=marker, label=word, zorder=layer, clip_on=False)
-                word = ""
-    if steps := chart.best_steps(part):
-        heights = [axis.height(value) for _, value in steps]
-        axes.step([x for x, _ in steps], heights, where="post", color=_COLOURS["keep"], lw=1.8, label="best so far")
+def _marks(axes: Axes, plot: chart.Chart) -> None:
+    for kind, label in chart.LEGEND.items():
+        colour = _COLOURS.get(kind, "#8d97a5")
+        by_marker: dict[str, list[chart.Mark]] = {}
+        for mark in plot.marks:
+            if mark.kind == kind:
+                by_marker.setdefault(_MARKERS.get(mark.height, "o"), []).append(mark)
+                if mark.span:
+                    axes.vlines(mark.position, min(mark.span), max(mark.span), color=colour, alpha=0.45)
+        for marker, marks in by_marker.items():
+            axes.plot(
+                [mark.position for mark in marks],
+                [mark.height or 0 for mark in marks],
+                marker,
+                color=colour,
+                markerfacecolor="white" if kind == "likely" else colour,
+                markersize=2.5 if plot.crowded else 6,
+                label=label,
+                zorder=3 if kind == "discard" else 4,
+                clip_on=False,
+            )
+            label = ""  # a kind stands in the legend once
+    if plot.steps:
+        axes.step(*zip(*plot.steps, strict=True), where="post", color=_GREEN, lw=1.8, label="best so far")
     axes.legend(
-        loc="lower right", bbox_to_anchor=(1, 1.01), ncols=6, frameon=False, labelcolor=_SOFT, handletextpad=0.3
+        loc="lower right",
+        bbox_to_anchor=(1, 1),
+        ncols=9,
+        frameon=False,
+        labelcolor=_SOFT,
+        handletextpad=0.2,
+        columnspacing=0.8,
     )
 
 
-def _labels(axes: Axes, part: Part, axis: chart.Axis) -> None:
+def _name_gains(axes: Axes, part: Part, plot: chart.Chart) -> None:
     """Name the largest gains, each beside its step: on the left if there is room, since fewer runs stand there."""
     gains = [
-        (axis.height(row.best) - axis.height(row.before), position, axis.height(row.best))
-        for position, row in enumerate(part.rows)
-        if row.before is not None and row.best is not None and row.best != row.before
+        (abs(after - before), position, (after + before) / 2)
+        for (_, before), (position, after) in pairwise(plot.steps)
+        if plot.marks[position].kind in ("keep", "likely") and after != before
     ]
     taken: list[float] = []
-    for gain, position, height in sorted(gains, key=lambda item: -abs(item[0]))[:_LABELLED]:
-        middle = height - gain / 2
-        if all(abs(middle - other) > 0.05 for other in taken):
-            taken.append(middle)
-            label = text.plain(part.rows[position].run.description, 44)
-            side, gap = ("right", -7) if len(label) < 125 * position / len(part.rows) else ("left", 7)
-            halo = [withStroke(linewidth=3, foreground="white")]
-            style: dict[str, Any] = {
-                "ha": side,
-                "va": "center",
-                "size": 8,
-                "color": _INK,
-                "path_effects": halo,
-                "zorder": 5,
-            }
-            axes.annotate(label, (position, middle), (gap, 0), textcoords="offset points", **style)
+    for _, position, height in sorted(gains, reverse=True)[:_NAMED_GAINS]:
+        if any(abs(height - other) < 0.05 for other in taken):
+            continue
+        taken.append(height)
+        label = text.plain(part.rows[position].run.description, 44)
+        on_the_left = len(label) < 125 * position / len(part.rows)
+        axes.annotate(
+            label,
+            (position, height),
+            (-7 if on_the_left else 7, 0),
+            textcoords="offset points",
+            ha="right" if on_the_left else "left",
+            va="center",
+            size=8,
+            path_effects=[withStroke(linewidth=3, foreground="white")],
+            zorder=5,
+        )

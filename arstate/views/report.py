@@ -1,88 +1,186 @@
-"""The report of `finalize`, in Markdown."""
+"""The report of a whole study, in Markdown that can be pasted as the text of a pull request.
 
-from __future__ import annotations
+It says "run 7" and not "#7", which would link to an issue there.
+"""
 
 import re
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
 
 from arstate import text
-from arstate.log.model import History, Run
-from arstate.views import verdict
+from arstate.log import config
+from arstate.log.model import Final, History, Run, Segment
+from arstate.views import result
 
-MAX_DEAD_ENDS = 30
+MAX_LISTED = 30
+MAX_TEST_LINES = 300
 
-
-def total(history: History, final: dict[str, Any]) -> str:
-    segment = history.current
-    if "change" not in final:
-        said = f"{text.count(sum(run.is_experiment for run in segment.keeps), 'change')} kept"
-    else:
-        low, high = final["interval"]
-        gained, lost = (low > 0, high < 0) if segment.direction == "higher" else (high < 0, low > 0)
-        how = ("the same in each of " if low == high else "95% interval, ") + text.count(final["pairs"], "fresh pair")
-        change = text.change(final["change"], (low, high), not final.get("absolute"))
-        word = "a gain" if gained else "A LOSS" if lost else "no gain shown"
-        start = f"run {final['since']}, since the baseline no longer runs" if "since" in final else "the baseline"
-        said = f"{text.plain(segment.metric, 60)} {change} against {start} ({how}): {word}"
-    checks = "No checks" if "checks" not in segment.config else "Checks passed" if final["checks"] else "CHECKS FAILED"
-    holdout = {None: "", "better": " The holdout gained too."}.get(final.get("holdout"), " NO GAIN ON THE HOLDOUT.")
-    return f"Total: {said}. {checks}.{holdout}"
+_OUTCOMES = {"better": "a gain", "worse": "A LOSS"}
+_EVIDENCE = {
+    "better": "proven",
+    "likely": "likely, not proven",
+    "no_worse": "a simplification that is no worse",
+    "passed": "the checks pass",
+}
+_PROOFS = {
+    "checkout": "Built and checked from the commit alone, in a fresh checkout",
+    "in place": "Checked only in the working folder, where files that are in no commit may have helped",
+}
 
 
-def render(history: History, final: dict[str, Any], edited_tests: list[str], show: Callable[[str], str]) -> str:
-    """`show` makes a line safe: `text.prose` for a file, `text.plain` for a terminal."""
-    segment, notes = history.current, history.notes()
-    experiments = [run for run in segment.runs if run.measured and run.is_experiment]
+@dataclass(frozen=True)
+class Review:
+    """What git knows of the study."""
 
-    def entry(run: Run) -> str:
-        evidence = " ".join(filter(None, (verdict.label(run), verdict.change(run), run.commit[:7])))
-        lessons = "".join(f" Lesson: {text.plain(lesson, 200)}" for lesson in notes.get(run.number, []))
-        parts = (f"#{part.number} {text.plain(part.description, 100)}" for part in built_on(run))
-        basis = f" Built on {listed}." if (listed := "; ".join(parts)) else ""
-        basis += f" Proven by {run.record['proves']}." if run.reason == "proven" else ""
-        return f"{evidence}: {text.plain(run.description, 200).rstrip('.')}.{basis}{lessons}"
+    start: str  # the commit at which it began
+    keeps: dict[int, str]  # each keep's commit on the branch now, by run; a keep that is not here is gone from it
+    other_commits: list[str]  # "hash subject" of the user's and upstream's commits on the branch
+    test_changes: list[str]  # the changed lines of tests that no guard can judge
+    skipped_hook: bool  # whether the repository has a pre-commit hook
+    diff: str
 
-    def built_on(run: Run) -> list[Run]:
-        """The earlier runs that `retry` brought into a keep, directly or through each other."""
-        wanted, parts = set(run.record.get("retries", ())) if run.status == "keep" else set(), []
-        for earlier in reversed(experiments) if wanted else ():
-            if earlier.number in wanted:
-                wanted.update(earlier.record.get("retries", ()))
-                parts.append(earlier)
-        return parts[::-1]
 
-    revived = {part.number for run in segment.keeps for part in built_on(run)}
-    dead = [entry(run) for run in experiments if run.status != "keep" and run.number not in revived]
-    moved = [
-        f"Segment {later.index} began at run {later.runs[0].number}{_differences(earlier.config, later.config)}."
-        for earlier, later in zip(history.segments, history.segments[1:], strict=False)
-        if later.runs
-    ]
-    resumes = (event for event in history.events if event["type"] == "resume" and event["took_in"])
-    moved += [f"`on` took in {text.listed(event['took_in'], 2000)}." for event in resumes]
-    moved += [f"Tests were edited: {text.listed(edited_tests, 600)}."] * bool(edited_tests)
+def render(history: History, review: Review, escape: Callable[[str], str]) -> str:
+    """Without the diff. `escape` makes a line safe: `text.markdown` for a file, `text.plain` for a terminal."""
+    segment = history.study[-1]
+    final = history.finals()[-1]
+    keeps = [run for part in history.study for run in result.kept(part)]
+    present = [run for run in keeps if run.number in review.keeps]
+    near, dead = result.not_kept(history.study)
+    notes = history.notes()
+
+    def entries(runs: list[Run]) -> list[str]:
+        return [_entry(history, run, review, notes.get(run.number, [])) for run in runs]
+
+    lines = [f"# {escape(text.plain(segment.goal, 200))}", "", escape(_total(segment, final, len(present)))]
+    lines += ["", escape(_overview(history, review, final, present))]
+    if review.test_changes:
+        lines += ["", "## Changed tests", "", "No guard can tell whether these lines weaken the tests. Read them.", ""]
+        lines.append(_fence("text", [text.plain(line, 200) for line in _first(review.test_changes, MAX_TEST_LINES)]))
     sections = {
-        "Kept": [entry(run) for run in experiments if run.status == "keep"],
-        "Dead ends": [f"{len(dead) - MAX_DEAD_ENDS} earlier ones: see the worklog."] * (len(dead) > MAX_DEAD_ENDS)
-        + dead[-MAX_DEAD_ENDS:],
-        "Changes to the yardstick": moved,
+        "For the reviewer": list(_cautions(review, keeps)),
+        "Kept": entries(present) or ["Nothing."],
+        "What was proven": list(_proofs(present)),
+        "Near misses": _first(entries(near[::-1])),
+        "Dead ends": _first(entries(dead[::-1])),
+        "Changes along the way": list(_changes(history)),
     }
-    lines = [f"# {show(text.plain(segment.goal, 200))}", "", show(total(history, final))]
-    lines += [show(f"Branch {segment.config['branch']}, {text.count(len(experiments), 'experiment')}.")]
-    if (first := segment.baseline) and (best := segment.best) and first.metric is not None and best.metric is not None:
-        values = (text.number(value, segment.unit) for value in (first.metric, best.metric))
-        lines.append(show("Baseline {} and best {}, as measured at the time.".format(*values)))
     for title, items in sections.items():
-        lines += ["", f"## {title}", "", *(f"- {show(item)}" for item in items or ["None."])]
-    return "\n".join(lines) + "\n"
-
-
-def _differences(old: dict[str, Any], new: dict[str, Any]) -> str:
-    keys = sorted(key for key in {*old, *new} - {"started", "session", "branch"} if old.get(key) != new.get(key))
-    return f", with another {text.listed(keys)}" if keys else ""
+        if items:
+            lines += ["", f"## {title}", "", *(f"- {escape(item)}" for item in items)]
+    return "\n".join([*lines, "", "## How to reproduce it", "", *_reproduction(segment, review, escape)]) + "\n"
 
 
 def fenced(diff: str) -> str:
-    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", diff))])
-    return f"\n## Diff\n\n{fence}diff\n{diff}{fence}\n"
+    return "\n## Diff\n\n" + _fence("diff", [diff.removesuffix("\n")]) + "\n"
+
+
+def _fence(language: str, lines: list[str]) -> str:
+    """A code block that no backticks inside it can end."""
+    content = "\n".join(lines)
+    fence = "`" * max([3, *(len(ticks) + 1 for ticks in re.findall("`+", content))])
+    return f"{fence}{language}\n{content}\n{fence}"
+
+
+def _first(items: list[str], most: int = MAX_LISTED) -> list[str]:
+    return items if len(items) <= most else [*items[:most], f"... and {len(items) - most} more."]
+
+
+def _total(segment: Segment, final: Final, kept: int) -> str:
+    sentences = [f"Total: {text.count(kept, 'change')} kept."]
+    if final.change is not None:
+        change = text.change(final.change, final.interval, final.relative)
+        start = f"the code before run {final.since} (older keeps could not be undone)" if final.since else "the start"
+        how = "95% interval, " if len(set(final.interval)) == 2 else ""
+        how += text.count(final.pairs, "fresh pair")
+        outcome = _OUTCOMES.get(final.reason, "no gain shown")
+        sentences = [f"Total: {text.plain(segment.metric, 60)} {change} against {start} ({how}): {outcome}."]
+    if not segment.config.checks:
+        sentences.append("No checks.")
+    elif final.checks is not None:
+        sentences.append("Checks passed." if final.checks else "CHECKS FAILED.")
+    if final.holdout:
+        sentences.append("The holdout gained too." if final.holdout == "better" else "NO GAIN ON THE HOLDOUT.")
+    return " ".join(sentences)
+
+
+def _overview(history: History, review: Review, final: Final, present: list[Run]) -> str:
+    segment = history.study[-1]
+    experiments = sum(run.is_experiment for part in history.study for run in part.runs)
+    said = f"{text.count(experiments, 'experiment')}, {len(present)} kept, "
+    said += f"on branch {segment.config.branch} from commit {review.start[:7]}."
+    if final.values:
+        start, best = (text.number(value, segment.unit) for value in final.values)
+        return f"{start} without the keeps and {best} with them, both measured afresh. {said}"
+    return said
+
+
+def _entry(history: History, run: Run, review: Review, lessons: list[str]) -> str:
+    commit = f" ({review.keeps[run.number][:7]})" if run.number in review.keeps else ""
+    evidence = result.status(run)
+    if run.status == "keep":
+        evidence = _EVIDENCE.get(run.reason, run.reason)
+    if run.reason == "proven":
+        evidence = f"proven by the test {text.plain(run.record.get('proves'), 100)}"
+    if change := result.change(run):
+        evidence = f"{history.segments[run.segment].metric} {change}, {evidence}"
+    sentences = [f"Run {run.number}{commit}: {text.plain(run.description, 200).rstrip('.')}. Result: {evidence}."]
+    for verb, key in (("Built on", "retries"), ("Undoes", "undoes")):
+        for earlier in filter(None, map(history.find, run.cited(key))):
+            sentences.append(f"{verb} run {earlier.number} ({text.plain(earlier.description, 100)}).")
+    return " ".join([*sentences, *(f"Lesson: {text.plain(lesson, 300)}" for lesson in lessons)])
+
+
+def _runs(runs: list[Run]) -> str:
+    return f"run {text.listed((run.number for run in runs), 600)}"
+
+
+def _cautions(review: Review, keeps: list[Run]) -> Iterator[str]:
+    if likely := [run for run in keeps if run.reason == "likely" and run.number in review.keeps]:
+        yield f"Kept as likely, without proof of a gain of its own: {_runs(likely)}. The total measures all together."
+    if review.skipped_hook and review.keeps:
+        yield "This repository's pre-commit hook did not run on the kept commits. Run it before you merge."
+    for run in keeps:
+        if run.number not in review.keeps:
+            yield f"No longer on the branch, and not counted: run {run.number}, {text.plain(run.description, 100)}."
+    if review.other_commits:
+        yield f"Also on the branch, and not credited to this study: {text.listed(review.other_commits, 1500)}."
+
+
+def _proofs(keeps: list[Run]) -> Iterator[str]:
+    for proof, words in _PROOFS.items():
+        if runs := [run for run in keeps if run.record.get("proof", "in place") == proof]:
+            yield f"{words}: {_runs(runs)}."
+
+
+def _changes(history: History) -> Iterator[str]:
+    """Of the settings, and of the files around the code."""
+    before = history.study[0].config
+    for segment in history.study[1:]:
+        if segment.runs and (names := segment.config.differences(before)):
+            now = [" ".join(segment.config.as_flags([name])) or f"no {config.flag(name)}" for name in names]
+            yield f"From run {segment.runs[0].number} on: {text.listed(now, 600)}."
+        before = segment.config
+    for event in history.events_of("resume"):
+        if event["took_in"] and event["segment"] >= history.study[0].index:
+            yield f"On resuming, the study took in {text.listed(event['took_in'], 600)}."
+
+
+def _reproduction(segment: Segment, review: Review, escape: Callable[[str], str]) -> list[str]:
+    settings = segment.config
+    steps = {
+        "install": settings.install,
+        "build": settings.prepare,
+        "benchmark": settings.command,
+        "the same on other inputs": settings.holdout,
+        "results that must not differ": settings.same,
+        "checks": settings.checks,
+    }
+    commands = [f"# {name}\n{text.block(command)}" for name, command in steps.items() if command]
+    before = "with the kept commits reverted" if review.other_commits else f"at commit {review.start[:7]}"
+    advice = f"Run this on the branch, and {before}."
+    if settings.clock:
+        advice += f" The metric is the benchmark's {settings.clock} time."
+    if settings.command:
+        advice += " Give both sides the same AUTORESEARCH_SEED. If the value varies, let them take several turns."
+    return [escape(advice), "", _fence("sh", commands)]

@@ -1,20 +1,21 @@
 """What every dashboard shows, worked out once. Users' text is passed on as it is: each view escapes it its own way."""
 
-from __future__ import annotations
-
-import copy
 import math
+import statistics
 from collections import Counter
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
 
 from arstate import text
-from arstate.log import faults, spellings
-from arstate.log.model import History, Run, Segment
-from arstate.views import verdict
+from arstate.log import faults
+from arstate.log.model import Final, Finding, History, Run, Segment
+from arstate.views import rules, total
 
-OUTCOMES = {
+# The kinds of run that people are shown. The first three have the status `keep`.
+KINDS = {
+    "baseline": "baseline",
     "keep": "kept",
+    "likely": "kept as likely",
     "discard": "discarded",
     "checks_failed": "failed checks",
     "crash": "crashed",
@@ -22,184 +23,190 @@ OUTCOMES = {
 }
 
 
-class Row(NamedTuple):
-    """A run, with its value and the best value before and after it."""
+@dataclass
+class Row:
+    """A run, with the value at which a chart shows it, and the best such value before and after it."""
 
     run: Run
+    kind: str
     value: float | None
     before: float | None
     best: float | None
 
     @property
-    def amount(self) -> tuple[float, bool] | None:
-        """The change against the best at the time, and whether it is a fraction: as measured, or else by the values."""
-        run = self.run
-        if run.measured:
-            return (run.change, not run.absolute) if run.change is not None and run.is_experiment else None
-        if run.metric is None or self.before is None:
+    def relative(self) -> bool:
+        return not self.run.absolute if self.run.measured else self.before != 0
+
+    @property
+    def amount(self) -> float | None:
+        """The change against the best at the time: as measured, or else by the reported values."""
+        if self.run.measured:
+            return self.run.change
+        if self.value is None or self.before is None:
             return None
-        return (run.metric - self.before) / (abs(self.before) or 1), self.before != 0
+        return (self.value - self.before) / (abs(self.before) or 1)
 
-    def change(self, interval: bool = True) -> str:
-        amount = self.amount
-        return text.change(amount[0], self.run.interval if interval else (), amount[1]) if amount else ""
+    def change(self) -> tuple[str, str]:
+        """The amount and its interval, in words."""
+        shown = "" if self.amount is None else text.change(self.amount, self.run.interval, self.relative)
+        amount, _, interval = shown.partition(" ")
+        return amount, interval
 
-    @property
-    def span(self) -> list[float]:
-        """The interval in the metric's own unit, around the run's value; or nothing."""
-        run, amount = self.run, self.amount
-        if self.value is None or amount is None:
-            return []
-        scale = abs(self.before or 0) if amount[1] else 1
-        return [self.value + (end - amount[0]) * scale for end in run.interval]
 
-    @property
-    def why(self) -> str:
-        """The reason, where it says more than the status."""
-        run = self.run
-        obvious = run.reason in ("better", "passed", "checks", "exit") or spellings.status(run.reason) == run.status
-        return "" if obvious and run.reason != "timeout" else run.reason.replace("_", " ")
+@dataclass(frozen=True)
+class Fact:
+    label: str
+    figure: str
+    remark: str = ""
 
 
 class Part:
-    """One segment. `facts` are its headline figures, as (label, figure, remark)."""
+    """A segment, with the earlier ones that it continues."""
 
-    def __init__(self, segment: Segment, history: History) -> None:
-        self.segment, self.title = segment, segment.goal or "autoresearch"
-        self.rows, self.steady = self._rows([run.metric for run in segment.runs]), False
-        self.best, self.baseline = segment.best, segment.baseline
+    def __init__(self, segment: Segment, finals: list[Final]) -> None:
+        self.segment = segment = segment.whole
+        self.title = segment.goal or "autoresearch"
         self.name = segment.metric or "metric"
-        self.measure = f"{self.name}, " + (
-            f"{segment.direction} is better" if segment.direction else "direction unknown"
-        )
-        if segment.no_metric:
-            self.measure = "no metric: the checks decide"
-        self._set_digits()
-        counts = Counter(run.status for run in segment.runs)
-        outcomes = ", ".join(f"{counts[status]} {word}" for status, word in OUTCOMES.items() if counts[status])
-        self.facts = [("Runs", str(len(segment.runs)), outcomes), *self._figures(), *self._final(history)]
-
-    def _rows(self, values: list[float | None]) -> list[Row]:
-        rows, best = [], None
-        level: float | None = None
-        for run, value in zip(self.segment.runs, values, strict=True):
-            before = level
-            if run.status == "keep" and self.segment.displaces(run, best):
-                best, level = run, value
-            rows.append(Row(run, value, before, level))
-        return rows
-
-    def charted(self) -> Part:
-        """With noisy runs placed by their measured changes. Raw values drift with the load, and belie the verdicts."""
-        part, start = copy.copy(self), (self.baseline and self.baseline.metric) or 0
-        totals = [(run.metric, run.total if run.metric is not None else None) for run in self.segment.runs]
-        part.rows = self._rows([raw if total is None else start * (1 + total) for raw, total in totals])
-        part.steady = any(total is not None for _, total in totals)
-        return part
-
-    def _set_digits(self) -> None:
-        """Four digits, or as many more as tell the latest keeps apart; and no more decimals than the values have."""
-        kept = {run.metric for run in self.segment.keeps[-20:] if run.metric is not None}
+        self.measure = rules.measure(segment)
+        self.baseline = segment.baseline
+        self.best = segment.best
+        self.total = total.of(segment, finals)
+        self._adjusted = self._without_drift()
+        self.drift_removed = bool(self._adjusted)
+        self.rows = list(self._rows())
+        # Four digits, or as many more as tell the latest keeps apart; and no more decimals than the values have.
+        kept = {run.metric for run in segment.keeps[-20:] if run.metric is not None}
         self._digits = next((n for n in (4, 5) if len({f"{value:.{n}g}" for value in kept}) == len(kept)), 6)
-        sample = [run.metric for run in self.segment.runs[:20] + self.segment.runs[-20:] if run.metric is not None]
+        sample = [run.metric for run in segment.runs[:20] + segment.runs[-20:] if run.metric is not None]
         self._decimals = next((n for n in range(9) if all(round(value, n) == value for value in sample)), 9)
 
-    def value(self, value: float | None, unit: bool = False) -> str:
+    def _without_drift(self) -> dict[Run, float]:
+        """The values by the measured changes, if the recorded ones differ from those and so belie the verdicts."""
+        ratios = total.ratios(self.segment.runs) if self.segment.measured else {}
+        if not self.best or self.best not in ratios:
+            return {}
+        start = (self.best.metric or 0) / ratios[self.best]
+        if self.total and self.total.final and not self.total.final.since and 0 < self.total.start < 1e200:
+            start = self.total.start
+        values = {run: start * ratio for run, ratio in ratios.items()}
+        return {} if all(total.agree(value, run.metric or 0) for run, value in values.items()) else values
+
+    def _rows(self) -> Iterator[Row]:
+        bests = set(self.segment.bests)
+        best = None
+        for run in self.segment.runs:
+            kind = run.status
+            if kind == "keep" and (run is self.baseline or not run.is_experiment):
+                kind = "baseline"
+            elif kind == "keep" and run.reason == "likely":
+                kind = "likely"
+            value = self._adjusted.get(run, run.metric)
+            row = Row(run, kind, value, best, value if run in bests else best)
+            best = row.best
+            yield row
+
+    def value(self, value: float | None, unit: bool = True) -> str:
         if value is None:
             return ""
-        shown = f"{value + 0:.{self._digits}g}"
+        shown = f"{value + 0:.{self._digits}g}"  # adding 0 turns -0.0 into 0.0
         if 1e-4 <= abs(value) < 1e15:
             decimals = max(0, self._digits - 1 - math.floor(math.log10(abs(value))))
-            if decimals > self._decimals and round(value, self._decimals) == value:
-                decimals = self._decimals
+            if round(value, self._decimals) == value:
+                decimals = min(decimals, self._decimals)
             shown = f"{value:.{decimals}f}"
         return f"{shown} {text.plain(self.segment.unit, 24)}".rstrip() if unit else shown
 
-    def _figures(self) -> Iterable[tuple[str, str, str]]:
-        if self.segment.no_metric or not self.rows:
-            return
-        first, best, gain = self.baseline, self.best, verdict.gain(self.segment)
-        yield ("Baseline", self.value(first.metric, True), f"run {first.number}") if first else ("Baseline", "none", "")
-        if best:
-            against = f", {gain} vs baseline" if gain and best is not first else ""
-            against += " by the keeps' changes" * (best.total is not None)
-            yield "Best", self.value(best.metric, True), f"run {best.number}{against}"
-        elif self.segment.direction:
-            yield "Best", "none", "nothing is kept yet"
-        else:
-            yield "Best", "unknown", "the log does not say whether lower or higher is better"
+    def facts(self) -> Iterator[Fact]:
+        """The headline figures."""
+        if self.total and self.best:
+            yield from self._total_facts(self.total, self.best)
+        elif self.baseline and self.segment.direction and self.best:
+            yield Fact("Baseline", self.value(self.baseline.metric), f"run {self.baseline.number}")
+            yield Fact("Best", self.value(self.best.metric), f"run {self.best.number}")
+        elif self.baseline and not self.segment.config.no_metric:
+            yield Fact("Baseline", self.value(self.baseline.metric), f"run {self.baseline.number}")
+            if self.segment.direction:
+                yield Fact("Best", "none", "nothing is kept yet")
+            else:
+                yield Fact("Best", "unknown", "the log does not say whether lower or higher is better")
+        counts = Counter(row.kind for row in self.rows)
+        kinds = ", ".join(f"{counts[kind]} {word}" for kind, word in KINDS.items() if counts[kind])
+        yield Fact("Runs", str(len(self.rows)), kinds)
 
-    def _final(self, history: History) -> Iterable[tuple[str, str, str]]:
-        finals = [e for e in history.events if e["type"] == "final" and e["segment"] == self.segment.index]
-        for event in finals[-1:]:
-            if self.best and event.get("best") == self.best.number and "change" in event:
-                change = text.change(event["change"], event.get("interval", ()), not event.get("absolute"))
-                amount, _, interval = change.partition(" ")
-                pairs = text.count(int(event.get("pairs", 0)), "fresh pair")
-                failed = ", but the checks failed" if event.get("checks") is False else ""
-                since = f", since run {text.plain(event['since'], 12)}" if "since" in event else ""
-                yield "Final", amount, f"{interval} over {pairs}{since}{failed}".lstrip()
+    def _total_facts(self, gained: total.Total, best: Run) -> Iterator[Fact]:
+        final = gained.final
+        shown = text.change(gained.change, final.interval if final else (), gained.relative)
+        amount, _, interval = shown.partition(" ")
+        if final:
+            remark = f"{interval} over {text.count(final.pairs, 'fresh pair')}".lstrip()
+            if final.since:
+                remark += f", since run {final.since}"
+            if final.checks is False:
+                remark += ", but the checks failed"
+            start = "measured afresh" if final.values else "drift removed"
+        elif gained.estimated:
+            remark = "estimated from the keeps' own changes"
+            start = "drift removed"
+        else:
+            remark = "best against baseline"
+            start = f"run {self.baseline and self.baseline.number}"
+        yield Fact("Total", amount, remark)
+        yield Fact("Baseline", self.value(gained.start), start)
+        yield Fact("Best", self.value(gained.best), f"run {best.number}")
+
+    def value_range(self) -> tuple[float, float]:
+        """What a chart spans: all bests, and the other values short of outliers, which would flatten the rest."""
+        values = sorted(row.value for row in self.rows if row.value is not None)
+        core = [values[len(values) // 4], values[-1 - len(values) // 4]]
+        core += [row.best for row in self.rows if row.best is not None]
+        if self.total:
+            core.append(self.total.best)
+        reach = 2 * (max(core) - min(core)) or math.inf
+        low = min(core) - reach
+        high = max(core) + reach
+        return widened([value for value in values + core if low <= value <= high])
+
+    def trend(self, width: int) -> str:
+        """The values as a line of blocks. Where runs outnumber the columns, a column shows the median of its runs."""
+        values = [row.value for row in self.rows if row.value is not None]
+        if len(values) > width > 0:
+            step = len(values) / width
+            values = [statistics.median(values[round(n * step) : round((n + 1) * step)]) for n in range(width)]
+        if len(values) < 2:
+            return ""
+        low, high = self.value_range()
+        heights = ((min(max(value, low), high) - low) / (high - low) for value in values)
+        return "".join("▁▂▃▄▅▆▇█"[round(7 * height)] for height in heights)
 
 
 class Summary:
     """`latest` is the last part that has results. `others` are faults found outside the log; `state` is a live line."""
 
-    def __init__(self, history: History, others: list[tuple[int, str]] | None = None, state: str = "") -> None:
-        self.parts = [Part(segment, history) for segment in history.segments or [history.current]]
-        self.latest = self.parts[history.latest.index]
-        self.state, self._notes = state, history.notes()
-        found = [finding for finding in faults.find(history, others) if finding.kind == faults.FAULT]
+    def __init__(self, history: History, others: Iterable[Finding] = (), state: str = "") -> None:
+        segments = history.segments or [history.current]
+        continued = {segment.index - 1 for segment in segments if segment.earlier}
+        self.parts = [Part(segment, history.finals()) for segment in segments if segment.index not in continued]
+        self.latest = next(part for part in self.parts if part.segment.index >= history.latest.index)
+        self.state = state
+        self.notes = history.notes()
         self.banner = ""
-        if found:
-            first = (f"line {found[0].line}: " if found[0].line else "") + text.plain(found[0].message, 200)
+        if found := [finding for finding in faults.find(history, others) if finding.kind == faults.FAULT]:
+            first = faults.place(found[0]) + text.plain(found[0].message, 200)
             self.banner = f"Inconsistent log, {text.count(len(found), 'fault')}; see arstate check. First, {first}."
 
-    def lessons(self, run: Run) -> list[str]:
-        """A run's notes, and those that pi-autoresearch keeps under `asi`."""
-        asi = run.record.get("asi")
-        said = asi.items() if isinstance(asi, dict) else [("note", asi)]
-        return self._notes.get(run.number, []) + [f"{key}: {value}" for key, value in said if isinstance(value, str)]
-
-    def others(self) -> list[str]:
-        """A line for each segment but the latest."""
-        return [
-            f"Segment {part.segment.index}: {text.count(len(part.rows), 'run')}"
-            + (
-                f", best {part.name} {part.value(part.best.metric, True)}"
-                if part.best and part.best.metric is not None
-                else ""
-            )
-            + f", {part.title}"
-            for part in self.parts
-            if part is not self.latest
-        ]
-
-
-def trend(part: Part, width: int) -> str:
-    """The values as a line of blocks. Where runs outnumber the columns, a column shows the median of its runs."""
-    values = [row.run.metric for row in part.rows if row.run.metric is not None]
-    if len(values) > width > 0:
-        groups = (sorted(values[len(values) * n // width : len(values) * (n + 1) // width]) for n in range(width))
-        values = [group[len(group) // 2] for group in groups]
-    if len(values) < 2:
-        return ""
-    low, high = value_range(part)
-    return "".join("▁▂▃▄▅▆▇█"[round(7 * (min(max(value, low), high) - low) / (high - low))] for value in values)
-
-
-def value_range(part: Part) -> tuple[float, float]:
-    """What a chart spans: all keeps, and the other values short of outliers, which would flatten the rest."""
-    values = sorted(row.value for row in part.rows if row.value is not None)
-    lower, upper = values[len(values) // 4], values[-1 - len(values) // 4]
-    core = [lower, upper, *(row.value for row in part.rows if row.value is not None and row.value == row.best)]
-    reach = 2 * (max(core) - min(core)) or math.inf
-    low, high = min(core) - reach, max(core) + reach
-    return widened([value for value in values if low <= value <= high])
+    def others(self) -> Iterator[str]:
+        """A line for each part but the latest."""
+        for part in self.parts:
+            if part is not self.latest:
+                best = part.value(part.best.metric) if part.best else ""
+                facts = [text.count(len(part.rows), "run"), best and f"best {part.name} {best}", part.title]
+                yield f"Segment {part.segment.index}: {', '.join(filter(None, facts))}"
 
 
 def widened(values: list[float]) -> tuple[float, float]:
     """The least and the greatest value, moved apart if they are all but equal."""
-    low, high = min(values), max(values)
+    low = min(values)
+    high = max(values)
     if high - low > max(abs(high) * 1e-9, 1e-200):
         return low, high
     pad = abs(high) / 20 if abs(high) > 1e-100 else 1

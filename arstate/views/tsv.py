@@ -1,7 +1,5 @@
 """Every run as a row for a spreadsheet, with numbers in full."""
 
-from __future__ import annotations
-
 import csv
 import io
 import time
@@ -21,13 +19,13 @@ def render(summary: Summary) -> str:
     table = csv.writer(out, delimiter="\t", lineterminator="\n")
     table.writerow(map(_cell, _HEAD.split() + secondary))
     for part in summary.parts:
-        segment = part.segment
         for row in part.rows:
-            run, amount = row.run, row.amount
+            run = row.run
             when = run.timestamp and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.timestamp))
-            cells = [run.number, segment.index, when, run.commit, segment.metric, run.metric, segment.unit, run.status]
-            cells += [run.reason, amount[0] if amount else None, *(run.interval or (None, None)), run.description]
-            table.writerow(map(_cell, [*cells, " ".join(summary.lessons(run)), *map(run.metrics.get, secondary)]))
+            cells = [run.number, run.segment, when, run.commit, part.segment.metric, run.metric, part.segment.unit]
+            cells += [run.status, run.reason, row.amount, *(run.interval or (None, None)), run.description]
+            cells += [" ".join(summary.notes.get(run.number, [])), *map(run.metrics.get, secondary)]
+            table.writerow(map(_cell, cells))
     return out.getvalue()
 
 

@@ -1,35 +1,56 @@
 """The entries that arstate adds to the worklog. Whatever else stands in that file is never touched."""
 
-from __future__ import annotations
-
 import re
 
 from arstate import text
-from arstate.log.model import History, Run, Segment
-from arstate.views import verdict
-
-
-def is_ours(run: Run) -> bool:
-    return run.measured or run.record.get("reported") is True
+from arstate.log.model import Finding, History, Run
+from arstate.views import result
 
 
 def numbers(worklog: bytes) -> set[int]:
     """The runs that have an entry."""
-    return set(map(int, re.findall(rb"(?m)^### Run ([0-9]{1,9}):", worklog)))
+    return set(map(int, re.findall(rb"\n### Run ([0-9]{1,9}):", b"\n" + worklog)))
 
 
-def entry(segment: Segment, run: Run) -> str:
-    return f"\n### Run {run.number}: {text.prose(run.description)}\n\n{text.prose(verdict.line(segment, run))}\n"
+def is_ours(worklog: bytes) -> bool:
+    """Whether arstate wrote any of it."""
+    return bool(re.search(rb"\n### Run ([0-9]+):.*\n\n#\1 ", worklog))
 
 
 def missing(history: History, worklog: bytes) -> str:
-    """The entries of the latest runs that the worklog lacks, as after a kill between the two writes."""
-    entries = []
-    for segment, run in ((part, run) for part in reversed(history.segments) for run in reversed(part.runs)):
-        if not is_ours(run) or worklog.rfind(b"\n### Run %d:" % run.number) >= 0:
-            break
-        entries.append(entry(segment, run))
-    return ("# Worklog\n" if entries and not worklog else "") + "".join(reversed(entries))
+    """The entries that the worklog lacks: the latest run's, and any that a kill or an edit has lost."""
+    told = numbers(worklog)
+    entries = "".join(_entry(history, run) for run in history.runs if run.number not in told and run.is_ours)
+    return "# Worklog\n" + entries if entries and not worklog else entries
+
+
+def _entry(history: History, run: Run) -> str:
+    verdict = result.line(history.segments[run.segment], run)
+    return f"\n### Run {run.number}: {text.markdown(run.description)}\n\n{text.markdown(verdict)}\n"
+
+
+def lesson(said: str, earlier_run: int | None) -> str:
+    about = f" of run {earlier_run}" if earlier_run else ""
+    return f"\nLesson{about}: {text.markdown(said)}\n"
+
+
+def lost(history: History, worklog: bytes) -> list[int]:
+    """The runs that the worklog has and the log lacks. Those before the log's first may have been archived."""
+    first = history.runs[0].number if history.runs else 0
+    return sorted(number for number in numbers(worklog) - {run.number for run in history.runs} if number > first)
+
+
+def faults(history: History, worklog: bytes) -> list[Finding]:
+    told = numbers(worklog)
+    found = [
+        Finding(run.line, f"run {run.number} is missing from the worklog")
+        for run in history.runs[:-1]  # the last run's entry may be a moment behind
+        if run.number not in told and (run.measured or (told and run.is_ours))
+    ]
+    # A run that is lost from the middle shows as a gap in the log's numbers.
+    if max(told, default=0) >= history.next_number:
+        found.append(Finding(0, f"the worklog has run {max(told)}, but the log ends before it"))
+    return found
 
 
 def undone(history: History, worklog: bytes) -> bytes:
@@ -37,7 +58,3 @@ def undone(history: History, worklog: bytes) -> bytes:
     for number in numbers(worklog) - set(range(history.next_number)):
         worklog = re.sub(rb"(?m)^### Run %d:" % number, b"### Undone run %d:" % number, worklog)
     return worklog
-
-
-def lesson(said: str) -> str:
-    return f"\nLesson: {text.prose(said)}\n"

@@ -1,16 +1,15 @@
-"""Other tools' logs. `table` and `jsonl` read a file into sheets, and `convert` turns a sheet into log records."""
-
-from __future__ import annotations
+"""Other tools' logs. `sources` reads a file into sheets, and `convert` turns sheets into log records."""
 
 from dataclasses import dataclass, field
-from typing import Any
+
+from arstate.log.model import Record
 
 
 @dataclass
 class Sheet:
     """One segment as its file gives it. A row is a line number and its cells by column name."""
 
-    rows: list[tuple[int, dict[str, Any]]] = field(default_factory=list)
+    rows: list[tuple[int, Record]] = field(default_factory=list)
     goal: str = ""
     metric: str | None = None
     unit: str = ""

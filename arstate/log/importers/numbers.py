@@ -1,7 +1,5 @@
 """A column of numbers as people and spreadsheets write them. What could be read in two ways is refused."""
 
-from __future__ import annotations
-
 import re
 from unicodedata import normalize
 
@@ -18,33 +16,45 @@ _FORMS = {  # by decimal mark
 }
 
 
-def split(cell: object) -> tuple[str, str] | None:
-    """The digits and the unit of a cell that holds a number."""
+def has_digit(cell: object) -> bool:
+    return bool(re.search(r"\d", spellings.string(cell)))
+
+
+def split(cell: object) -> tuple[str, str]:
+    """The digits and the unit of a cell. Both are empty if it holds no number."""
     typed = " ".join(spellings.string(cell)[:200].replace("−", "-").split())
-    found = _CELL.fullmatch(typed) or _CELL.fullmatch(normalize("NFKC", typed))
-    return (found[2], found[1] + (found[3] or "")) if found else None
+    match = _CELL.fullmatch(typed) or _CELL.fullmatch(normalize("NFKC", typed))
+    if not match:
+        return "", ""
+    currency, digits, unit = match.groups("")
+    return digits, currency + unit
 
 
 def column(cells: list[tuple[int, object]], decimal: str | None) -> tuple[list[float | None], str]:
     """The values of (line, cell) pairs, and their unit. A cell without a digit, like `-` or `N/A`, has no value."""
-    parts = [split(cell) for _, cell in cells]
-    marks, unit, unsure = [decimal] if decimal else list(_FORMS), "", None
-    for (line, cell), part in zip(cells, parts, strict=True):
+    marks = [decimal] if decimal else list(_FORMS)  # the decimal marks that fit every cell so far
+    column_unit = ""
+    first_comma = ""
+    numbers = []
+    for line, cell in cells:
+        digits, unit = split(cell)
+        numbers.append(digits)
+        if not digits and not has_digit(cell):
+            continue
         where = f"line {line}: {text.plain(cell, 40)!r}"
-        marks = [mark for mark in marks if _FORMS[mark].fullmatch(part[0])] if part else marks
-        if not marks or (not part and re.search(r"\d", spellings.string(cell))):
+        marks = [mark for mark in marks if digits and _FORMS[mark].fullmatch(digits)]
+        if not marks:
             raise Refused(f"{where} is not a number of the same form as the others.", "Write it like 1234.5.")
-        if part and part[1] and unit not in ("", part[1]):
-            raise Refused(f"{where} has another unit than {text.plain(unit, 20)!r} above.", "Use one unit.")
-        unit = unit or (part[1] if part else "")
-        if part and "," in part[0]:
-            unsure = unsure or where
-    if len(marks) > 1 and unsure:
-        raise Refused(f"{unsure} may have a decimal comma or a thousands comma.", "Add --decimal comma or point.")
-    digits = [part and re.sub(rf"[^-+0-9eE{marks[0]}]", "", part[0]).replace(",", ".") for part in parts]
-    return [_value(found) for found in digits], unit
+        if unit and column_unit and unit != column_unit:
+            raise Refused(f"{where} has another unit than {text.plain(column_unit, 20)!r} above.", "Use one unit.")
+        column_unit = column_unit or unit
+        if "," in digits:
+            first_comma = first_comma or where
+    if first_comma and len(marks) > 1:
+        raise Refused(f"{first_comma} may have a decimal comma or a thousands comma.", "Add --decimal comma or point.")
+    return [_value(digits, marks[0]) for digits in numbers], column_unit
 
 
-def _value(digits: object) -> float | None:
-    value = spellings.number(digits)
+def _value(digits: str, decimal: str) -> float | None:
+    value = spellings.number(re.sub(rf"[^-+0-9eE{decimal}]", "", digits).replace(",", "."))
     return int(value) if value is not None and value.is_integer() and abs(value) < 1e15 else value

@@ -1,18 +1,13 @@
 """The `results.tsv` family, as programs write it, as models type it, and as spreadsheets save it."""
 
-from __future__ import annotations
-
 import csv
 import io
 import re
-from collections.abc import Iterator
 
 from arstate import text
 from arstate.errors import Refused
-from arstate.importers import Sheet
 from arstate.log import reader, spellings
-
-Rows = list[tuple[int, list[str]]]
+from arstate.log.importers import Sheet
 
 _HEADER_WITHIN = 50
 _STATUS_COLUMNS = (*spellings.STATUS_KEYS, "correctness")
@@ -29,27 +24,29 @@ def read(content: str) -> list[Sheet]:
     stated = re.search(r"(?im)^\W*(?:metric[_ ])?direction *[:=] *(\w+)", content)
     status = next(name for name in _STATUS_COLUMNS if name in names)
     sheet = Sheet(direction=spellings.direction(stated and stated[1]), status_column=status)
-    described = next((name for name in spellings.DESCRIPTION_KEYS if name in names), None)
+    description = next((name for name in spellings.DESCRIPTION_KEYS if name in names), "")
     width = max(n for n, cell in enumerate(header, 1) if cell.strip())
+    ends_in_description = description == names[width - 1]
     for line, cells in _rows(content, delimiter, width):
-        if line < start or not "".join(cells).strip() or list(map(spellings.fold, cells)) == names:
+        is_remark = not "".join(cells[1:]).strip() and "".join(cells).startswith(("#", "```"))
+        repeats_header = list(map(spellings.fold, cells)) == names
+        if line < start or not "".join(cells).strip() or is_remark or repeats_header:
             continue
-        if cells[0].startswith(("#", "```")) and not "".join(cells[1:]).strip():
-            continue
-        if len(cells) <= min(names.index(status), 1) and sheet.rows and described == names[width - 1]:
-            above = sheet.rows[-1][1]  # a description with a raw newline in it spills onto lines of its own
-            above[described] = f"{above.get(described, '')}\n{cells[0]}"
+        if ends_in_description and sheet.rows and len(cells) == 1 and names[0] != status:
+            _, above = sheet.rows[-1]  # a description with a raw newline in it spills onto lines of its own
+            above[description] = f"{above.get(description, '')}\n{cells[0]}"
             sheet.remarks.append((line, "taken as more of the description above"))
             continue
-        if "".join(cells[width:]).strip() and (described == names[width - 1] or len(cells) > len(names)):
-            if described != names[width - 1]:
-                raise Refused(f"line {line} has {len(cells)} cells, but the header has {width}.", "Mend that line.")
-            cells = [*cells[: width - 1], delimiter.join(cells[width - 1 :])]
+        has_more = "".join(cells[width:]).strip()
+        if has_more and ends_in_description:
+            cells[width - 1 :] = [delimiter.join(cells[width - 1 :])]
+        elif has_more and len(cells) > len(names):
+            raise Refused(f"line {line} has {len(cells)} cells, but the header has {width}.", "Fix that line.")
         row = {name: cell.strip() for name, cell in zip(names, cells, strict=False)}
-        if row.get(status) or row.get(described or ""):
+        if row.get(status) or row.get(description):
             sheet.rows.append((line, row))
         else:  # totals, or units
-            sheet.remarks.append((line, "left out, for want of a status and a description"))
+            sheet.remarks.append((line, "left out, since it has neither a status nor a description"))
     return [sheet] if sheet.rows else []
 
 
@@ -75,24 +72,20 @@ def _header(content: str) -> tuple[str, int, list[str]]:
     )
 
 
-def _rows(content: str, delimiter: str, width: int) -> Rows:
+def _rows(content: str, delimiter: str, width: int) -> list[tuple[int, list[str]]]:
     """Programs and spreadsheets quote cells. In a typed file a quote is just a character, and must swallow no rows."""
-
-    def split(quoted: bool) -> Iterator[tuple[int, list[str]]]:
-        lines, line = io.StringIO(content, newline=None), 1
-        rows = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
-        for cells in rows if quoted else (raw.rstrip("\n").split(delimiter) for raw in lines):
-            yield line, cells
-            line = rows.line_num + 1 if quoted else line + 1
-
-    def swallows(cell: str) -> bool:
-        rows = [line.split(delimiter) for line in cell.split("\n")[1:]]
-        return any(len(row) >= width and any(map(spellings.status, row)) for row in rows)
-
+    lines = io.StringIO(content, newline=None).readlines()
+    as_typed = [(number, line.rstrip("\n").split(delimiter)) for number, line in enumerate(lines, 1)]
+    quoted = csv.reader(lines, delimiter=delimiter, strict=True, skipinitialspace=True)
+    rows = []
+    first_line = 1
     try:
-        rows = list(split(quoted=True))
-        if not any(swallows(cell) for _, cells in rows for cell in cells):
-            return rows
+        for cells in quoted:
+            swallowed = as_typed[first_line : quoted.line_num]
+            if any(len(row) >= width and any(map(spellings.status, row)) for _, row in swallowed):
+                return as_typed
+            rows.append((first_line, cells))
+            first_line = quoted.line_num + 1
     except csv.Error:
-        pass
-    return list(split(quoted=False))
+        return as_typed
+    return rows
