@@ -17,7 +17,7 @@ step() {
     arstate "$@" 2>&1
 }
 edit() { # FILE, the start of the line to replace, the new line
-    python - "$@" <<'PYTHON'
+    python3 - "$@" <<'PYTHON'
 import pathlib, sys
 path, start, new = pathlib.Path(sys.argv[1]), *sys.argv[2:]
 lines = path.read_text().splitlines()
@@ -31,10 +31,10 @@ step workspace "$example"
 cd "$example-autoresearch"
 
 case $example in
-bogosort) step init 'sort faster' --metric sort_ms --unit ms --direction lower --command 'python bench.py' \
-    --checks 'python -m unittest -q' --scope sort.py --measure-for 12s ;;
+bogosort) step init 'sort faster' --metric sort_ms --unit ms --direction lower --command 'python3 bench.py' \
+    --checks 'python3 -m unittest -q' --scope sort.py --measure-for 12s ;;
 minimize_lines) step init 'fewer lines' --metric lines --direction lower --command 'wc -l <words.py' \
-    --checks 'python -m unittest -q' --scope words.py ;;
+    --checks 'python3 -m unittest -q' --scope words.py ;;
 primes) step init 'count primes faster' --metric ms --unit ms --direction lower --command 'sh evaluate.sh' \
     --checks 'sh evaluate.sh' --scope workspace ;;
 esac

@@ -4,14 +4,12 @@ set -eu
 clone=$(cd "$(dirname "$0")/.." && pwd)
 venv=${XDG_DATA_HOME:-$HOME/.local/share}/autoresearch/venv
 link=$HOME/.local/bin/arstate
-python=${PYTHON:-python3}
+python=$("$clone/scripts/find-python.sh")
 
 fail() {
     echo "install.sh: $*" >&2
     exit 2
 }
-"$python" -c 'import sys; sys.exit(sys.version_info < (3, 10))' ||
-    fail "$python is not Python 3.10 or later. Nothing changed. Name one: PYTHON=python3.12 $0"
 if [ -e "$link" ] && [ "$(readlink "$link")" != "$venv/bin/arstate" ]; then
     fail "$link was installed some other way. Nothing changed. Run \`arstate install\` with it, or remove it first."
 fi
