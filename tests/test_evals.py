@@ -10,22 +10,33 @@ from pathlib import Path
 import pytest
 from support import ARSTATE, Project
 
-from arstate.evals import checks
+from arstate.agents.evals import checks
+from arstate.agents.evals.cases import load, locate
+from arstate.errors import Refused
 
 AGENT = """
 import json, pathlib, re, sys
 prompt, here = sys.stdin.read(), pathlib.Path.cwd()
+with open(pathlib.Path(__file__).with_name("calls"), "a") as calls:
+    calls.write(prompt[0])
 if prompt.startswith("Grade"):
-    answer = (here / "transcript.md").read_text()
-    wanted = re.findall(r"(?m)^[0-9]+[.] (says (.*))", prompt)
-    items = [{"text": text, "passed": word in answer, "evidence": "METRIC pass_rate=1"} for text, word in wanted]
-    print("```json", json.dumps({"expectations": items[::-1], "summary": {"pass_rate": 1}}, indent=1), "```", sep="\\n")
+    items = []
+    for task in prompt.split("## Task")[1:]:
+        answer = pathlib.Path(re.search(r"answer is in (.*transcript.md)", task)[1])
+        assert answer.is_relative_to(here)
+        for text, word in re.findall(r"(?m)^[0-9]+[.] (says (.*))", task):
+            items.append({"text": text, "passed": word in answer.read_text(), "evidence": "METRIC pass_rate=1"})
+    items = items[::-1] if prompt.count("## Task") == 1 else items
+    print("```json", json.dumps({"expectations": items, "summary": {"pass_rate": 1}}, indent=1), "```", sep="\\n")
 else:
     seen = prompt + "".join(path.read_text() for path in here.rglob("*") if path.is_file())
     assert "says" not in seen and (here / "evals/input.txt").exists()
     (here / "outputs/out.txt").write_text("made")
-    print((here / "skill/SKILL.md").read_text(), "and a last line", sep="\\n")
+    print((here / "skill/SKILL.md").read_text(), prompt.splitlines()[-1], sep="\\n")
 """
+
+
+LIMITED = "echo rate limit >&2; exit 1"
 
 
 def cases(count):
@@ -69,15 +80,81 @@ def test_cases_are_held_out_only_when_there_are_enough(skill):
 
 @pytest.mark.parametrize("command", ["exit 1", "echo no JSON here"])
 def test_a_failing_agent_or_grader_is_an_error_and_no_zero(skill, command):
-    assert not metrics(skill.call("evals", ".", "--agent-command", command, code=2))
+    assert not metrics(skill.call("evals", ".", "--agent-command", command, code=2, env={"AUTORESEARCH_BACKOFF": "0"}))
+
+
+def test_an_outage_is_waited_out_and_a_failed_trys_files_earn_nothing(skill, tmp_path):
+    fail = f"echo >>{tmp_path}/tries; [ $(wc -l <{tmp_path}/tries) -gt 4 ] || {{ touch outputs/out.txt; {LIMITED}; }}"
+    case = {"prompt": "p", "deterministic_checks": [{"type": "file_not_exists", "file": "out.txt"}]}
+    skill.write({"evals/evals.json": json.dumps([case])})
+    said = skill.call("evals", ".", "--agent-command", fail, env={"AUTORESEARCH_BACKOFF": "0.001"})
+    assert said.count("trying again") == 4 and metrics(said)["pass_rate"] == "1"
+
+
+@pytest.mark.parametrize("flags, env", [(["--budget", "1s"], {}), ([], {"AUTORESEARCH_DEADLINE": "1"})])
+def test_a_wait_ends_at_the_budget_of_evals_or_of_the_session(skill, flags, env):
+    env = {**env, "AUTORESEARCH_BACKOFF": "1h"}
+    assert "no score" in skill.call("evals", ".", "--agent-command", LIMITED, *flags, env=env, code=2)
+
+
+def test_one_grader_can_take_several_cases_and_each_keeps_its_own_grades(skill, tmp_path):
+    prompts = ["beta", "nothing", "beta gamma", "gamma", "nothing"]
+    skill.write({"evals/evals.json": json.dumps([c | {"prompt": p} for c, p in zip(cases(5), prompts, strict=True)])})
+    said = skill.call("evals", ".", *skill.agent, "--cases-per-grader", 3)
+    assert list(metrics(said).values()) == ["0.75", "0.5", "1", "0.75", "0.5", "0.7"]
+    assert (tmp_path / "calls").read_text() == "RRRRRGG" and "case 4 failed: says beta" in said
+
+
+def test_checks_find_the_transcript_and_the_outputs_folder_and_need_no_grader(skill, tmp_path):
+    coded = [
+        {"type": "file_contains", "file": "transcript.md", "literal": "alpha"},
+        {"type": "shell_command", "command": 'cd / && test -f "$OUTPUTS_DIR/out.txt"'},
+    ]
+    skill.write({"evals/evals.json": json.dumps([cases(1)[0] | {"expectations": [], "deterministic_checks": coded}])})
+    assert metrics(skill.call("evals", ".", *skill.agent))["pass_rate"] == "1"
+    assert (tmp_path / "calls").read_text() == "R"
+
+
+@pytest.mark.parametrize(
+    "keys, expectations",
+    [
+        ({"assertions": [{"id": "1.1", "text": "It greets"}, "It ends"]}, ["It greets", "It ends"]),
+        ({"assertions": [{"type": "contains", "value": "hi"}]}, ['{"type": "contains", "value": "hi"}']),
+        ({"expected_output": "A greeting", "assertions": []}, ["A greeting"]),
+        ({"expected_behavior": ["It greets", "It ends"]}, ["It greets", "It ends"]),
+    ],
+)
+@pytest.mark.parametrize("key", ["evals", "cases", None])
+def test_the_forms_in_which_people_write_evals_load(skill, key, keys, expectations):
+    items = [{"prompt": "Greet.", **keys}, {"id": "a b/c", "prompt": "Again.", **keys}]
+    skill.write({"evals/evals.json": json.dumps({key: items} if key else items)})
+    first, second = load(locate(skill.path), "all")
+    assert (first.id, second.id, first.expectations) == ("1", "a-b-c", expectations)
+
+
+@pytest.mark.parametrize("evals", ["evals/evals.json", "evals/mine/evals.json"])
+def test_evals_kept_apart_from_the_skill_are_found_with_their_inputs(skill, tmp_path, evals):
+    files = {"skills/mine/SKILL.md": "alpha", evals: json.dumps(cases(1))}
+    repository = Project.create(tmp_path / "repository", files | {evals.replace("evals.json", "evals/input.txt"): "x"})
+    for arguments in (["skills/mine"], ["."], ["skills/mine", "--evals", Path(evals).parent]):
+        assert metrics(repository.call("evals", *arguments, *skill.agent))["pass_rate"] == "0.5"
+
+
+def test_another_skills_evals_are_not_taken_for_this_ones(tmp_path):
+    files = {"skills/a/SKILL.md": "name: first", "skills/b/SKILL.md": "name: second"}
+    repository = Project.create(tmp_path / "repository", files | {"evals/evals.json": '{"skill_name": "first"}'})
+    assert locate(repository / "skills/a").evals == repository / "evals/evals.json"
+    for folder, cause in (("skills/b", "there is no"), (".", "2 skills below")):
+        with pytest.raises(Refused, match=cause):
+            locate(repository / folder)
 
 
 def test_sub_agents_gradings_are_added_up_unless_missing_stale_or_unreadable(skill, tmp_path):
     assert "missing" in skill.call("evals", ".", "--collect", code=2)
     skill.call("evals", ".", "--tasks")
     folder = Project(tmp_path / "mine-workspace/iteration-1/eval-1")
-    desk = Path(re.search(r"in (\S+)/skill/SKILL.md", folder.read("task.md"))[1])
-    (desk / "transcript.md").write_text("the answer")
+    work = Path(re.search(r"in (\S+)/skill/SKILL.md", folder.read("task.md"))[1])
+    (work / "transcript.md").write_text("the answer")
     assert "missing" in skill.call("evals", ".", "--collect", code=2)
     passed = {"text": "as graded", "passed": True}
     for broken in ("{", json.dumps({"expectations": [passed]}), json.dumps({"expectations": [{"passed": "no"}] * 3})):
@@ -133,9 +210,9 @@ def test_deterministic_checks(tmp_path, kind, passing, failing):
         {"a.json": '{"items": [{"name": "tea", "n": 1}], "nothing": null}', "text": "x"}
     )
     graded = (
-        checks.grade({"type": kind, "file": "a.json", **keys}, str(tmp_path / "outputs")) for keys in (passing, failing)
+        checks.grade({"type": kind, "file": "a.json", **keys}, tmp_path / "outputs") for keys in (passing, failing)
     )
-    assert [item["passed"] for item in graded] == [True, False]
+    assert [grade.passed for grade in graded] == [True, False]
 
 
 def test_a_skill_is_improved_in_a_workspace_with_its_evals_protected(skill):

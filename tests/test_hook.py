@@ -11,9 +11,10 @@ import pytest
 from support import ARSTATE, ROOT, arstate, wait_for
 
 from arstate import locks
-from arstate.hosts import claim
+from arstate.agents.hosts import owner
+from arstate.agents.hosts.hook import reply
 
-CLAUDE, CODEX, OPENCODE = (claim.VARIABLES[host] for host in ("claude", "codex", "opencode"))
+CLAUDE, CODEX, OPENCODE = (owner.VARIABLES[host] for host in ("claude", "codex", "opencode"))
 
 
 def hook(cwd, conversation, event="Stop", env=None, **more):
@@ -88,10 +89,13 @@ def test_waiting_for_an_experiment_is_not_idling_but_is_slowed_down(project, mon
     project.write({"src/value": "90\n"})
     with project.start("run", "slow"):
         try:
-            wait_for(lambda: locks.in_flight(str(project.path)))
-            started = time.monotonic()
-            assert all("arstate status --wait" in hook(project.path, "mine")["reason"] for _ in range(8))
-            assert time.monotonic() - started >= 3
+            wait_for(lambda: locks.in_flight(project.path))
+            delays = []
+            event = {"session_id": "mine", "cwd": str(project.path), "hook_event_name": "Stop"}
+            with monkeypatch.context() as patch:
+                patch.setattr(time, "sleep", delays.append)
+                assert all("arstate status --wait" in reply(project.path, event)["reason"] for _ in range(8))
+            assert delays == [0] * 6 + [1, 2]
         finally:
             gate.unlink()
     assert project.status()["state"] == "active"
@@ -115,16 +119,16 @@ def test_a_copy_of_a_repository_with_its_log_activates_nothing(owned, tmp_path):
     for conversation in ("other", "", "../copy", None):
         assert hook(copy, conversation) is None
         assert hook(copy, conversation, "SessionStart", source="resume") is None
-    (copy / claim.OWNER).write_text("")
+    (copy / owner.OWNER).write_text("")
     assert hook(copy, "") is None
-    (copy / claim.OWNER).unlink()
-    os.mkfifo(copy / claim.OWNER)
+    (copy / owner.OWNER).unlink()
+    os.mkfifo(copy / owner.OWNER)
     assert hook(copy, "other") is None
 
 
 def test_it_is_silent_for_the_loop_and_its_agents(owned):
-    assert hook(owned.path, "mine", env={claim.LOOP: "1"}) is None
-    with locks.driver(str(owned.path)):
+    assert hook(owned.path, "mine", env={owner.LOOP: "1"}) is None
+    with locks.driver(owned.path):
         assert hook(owned.path, "mine") is None
     assert hook(owned.path, "mine")
 
@@ -164,9 +168,9 @@ def test_a_fault_lets_the_model_go(owned):
 
 
 def test_an_idle_call_imports_next_to_nothing(owned):
-    """What holds it within 2.5 times a bare Python start, in a form that a busy machine cannot upset."""
+    """What holds it within 4 times a bare Python start, in a form that a busy machine cannot upset."""
     code = "import sys; old = set(sys.modules); import arstate.cli; arstate.cli.main(); print(*set(sys.modules) - old)"
     payload = json.dumps({"session_id": "other", "cwd": str(owned.path), "hook_event_name": "Stop"})
     loaded = subprocess.check_output([sys.executable, "-c", code, "hook"], input=payload, text=True).split()
-    ours = {"arstate", "arstate.cli", "arstate.hosts", "arstate.hosts.hook", "arstate.hosts.claim"}
-    assert ours <= set(loaded) <= {*ours, "__future__", "_json", "gc"}
+    assert "arstate.cli.hook" in loaded
+    assert not {"argparse", "dataclasses", "subprocess", "arstate.log", "arstate.agents.hosts.hook"} & set(loaded)

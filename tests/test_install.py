@@ -1,6 +1,7 @@
 import json
 import os
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -178,6 +179,19 @@ def test_the_hook_command_exits_0_even_if_arstate_exits_2_or_is_gone(home):
     assert subprocess.run(command, shell=True, env=env, capture_output=True).returncode == 0
     write(home / ".local/bin/arstate", "#!/bin/sh\necho called; exit 2\n").chmod(0o755)
     assert subprocess.check_output(command, shell=True, env=env) == b"called\n"
+
+
+def test_the_scripts_pass_over_a_python3_that_is_too_old(tmp_path):
+    def find(**env):
+        argv = [ROOT / "scripts/find-python.sh"]
+        return subprocess.run(argv, env={"PATH": str(tmp_path), **env}, capture_output=True, text=True)
+
+    pretend = "import sys; sys.version_info = (3, 9, 6); exec(sys.argv[2])"
+    write(tmp_path / "python3", f"#!/bin/sh\nexec '{sys.executable}' -c '{pretend}' \"$@\"\n").chmod(0o755)
+    (tmp_path / "python3.12").symlink_to(sys.executable)
+    assert find().stdout == f"{tmp_path}/python3.12\n"
+    named = find(PYTHON="python3")
+    assert named.returncode == 2 and "not Python 3.10" in named.stderr
 
 
 def test_the_plugin_manifest_has_the_packages_version():

@@ -109,8 +109,8 @@ class Children:
         for path in (stdout, stderr):
             path.unlink(missing_ok=True)  # a daemon may still be writing to the old file
             path.touch()
-        request = {
-            "args": [shutil.which("bash") or "sh", "-c", command],
+        job = {
+            "argv": [shutil.which("bash") or "sh", "-c", command],
             "env": {**os.environ, "PWD": cwd, **(env or {}), self._mark: "1"},
             "cwd": cwd,
             "stdin": stdin or Path(os.devnull),
@@ -130,7 +130,7 @@ class Children:
             assert pipe
             start = time.perf_counter()
             with suppress(BrokenPipeError):  # `_receive` reports it
-                print(json.dumps(request, default=lambda path: str(path.absolute())), file=pipe, flush=True)
+                print(json.dumps(job, default=lambda path: str(path.absolute())), file=pipe, flush=True)
             cut = self._wait(reason_to_cut)
             wall = time.perf_counter() - start
             if abort.is_set():

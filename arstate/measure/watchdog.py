@@ -118,16 +118,19 @@ class Family:
                 return
             time.sleep(0.01)
 
-    def run(self, request: dict[str, Any], wakeup: int) -> None:
+    def run(self, job: dict[str, Any], wakeup: int) -> None:
         """Answers twice: with the exit code, at once, since arstate is timing it; then with the CPU time."""
         try:
-            with (
-                open(request["stdin"]) as stdin,
-                open(request["stdout"], "a") as out,
-                open(request["stderr"], "a") as err,
-            ):
-                streams = {"stdin": stdin, "stdout": out, "stderr": err}
-                self.leader = subprocess.Popen(**request | streams, start_new_session=True)
+            with open(job["stdin"]) as stdin, open(job["stdout"], "a") as out, open(job["stderr"], "a") as err:
+                self.leader = subprocess.Popen(
+                    job["argv"],
+                    stdin=stdin,
+                    stdout=out,
+                    stderr=err,
+                    cwd=job["cwd"],
+                    env=job["env"],
+                    start_new_session=True,
+                )
         except (OSError, ValueError) as error:
             return _answer({"error": str(error)})
         while self.leader.returncode is None:

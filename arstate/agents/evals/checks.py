@@ -1,18 +1,17 @@
 """A case's `deterministic_checks`, decided by code on the files in its outputs."""
 
-from __future__ import annotations
-
 import json
 import operator
-import os
 import re
 from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
-from arstate import files, text
+from arstate import text
 from arstate.measure import process
 
-Check = dict[str, Any]
+Check = dict[str, Any]  # as evals.json has it
 ABSENT = object()
 _COUNTS = {"eq": operator.eq, "gte": operator.ge, "lte": operator.le}
 SCHEMA = {
@@ -24,6 +23,14 @@ SCHEMA = {
         "match": {"type": "object"},
     },
 }
+
+
+@dataclass(frozen=True)
+class Grade:
+    text: str  # the expectation
+    passed: bool
+    evidence: str
+    source: str  # "llm" or "deterministic"
 
 
 def _same(found: Any, expected: Any) -> bool:
@@ -63,9 +70,10 @@ _TYPES: dict[str, tuple[str, Callable[[Any, Check], object]]] = {
 
 def fault(check: Check) -> str | None:
     """Why a check can never be decided, if it cannot. One of an unknown type simply fails."""
-    given = {*check, *(["path"] if "field" in check else [])}
-    if missing := [key for key in _TYPES.get(check["type"], ("",))[0].split() if key not in given]:
-        return f"of type {check['type']} without `{missing[0]}`"
+    needed, _ = _TYPES.get(check["type"], ("", None))
+    for key in needed.split():
+        if key not in check and not (key == "path" and "field" in check):
+            return f"of type {check['type']} without `{key}`"
     if check["type"] == "json_field_count" and not isinstance(check["expected"], int):
         return "of type json_field_count whose `expected` is no whole number"
     try:
@@ -75,30 +83,31 @@ def fault(check: Check) -> str | None:
     return None
 
 
-def grade(check: Check, outputs: str) -> dict[str, Any]:
+def grade(check: Check, outputs: Path) -> Grade:
     passed, evidence = _decide(check, outputs)
     wording = check.get("description") or " ".join(str(value) for value in check.values())
-    return {"text": str(wording), "passed": passed, "evidence": text.plain(evidence, 200), "source": "deterministic"}
+    return Grade(str(wording), passed, text.plain(evidence, 200), "deterministic")
 
 
-def _decide(check: Check, outputs: str) -> tuple[bool, str]:
+def _decide(check: Check, outputs: Path) -> tuple[bool, str]:
     kind = check["type"]
     if kind not in _TYPES:
         return False, f"unknown type of check: {kind}"
     if kind == "shell_command":
-        done = process.execute(check["command"], outputs, os.path.join(os.path.dirname(outputs), "check"), 60)
+        done = process.execute(check["command"], outputs, outputs.with_name("check"), 60, {"OUTPUTS_DIR": str(outputs)})
         return not done.failure, f"the command {done.failure or 'succeeded'} {done.tail(200)}"
-    path = os.path.join(outputs, check["file"])
-    if not os.path.exists(path):
+    path = outputs / check["file"]
+    if not path.exists():
         return kind == "file_not_exists", f"{check['file']} does not exist"
-    data = files.read(path) if os.path.isfile(path) else b""
+    data = path.read_bytes() if path.is_file() else b""
     found: Any = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
     if kind.startswith("json"):
         try:
             found = _at(json.loads(data), check.get("path") or check.get("field") or "")
         except (ValueError, RecursionError) as error:
             return False, f"{check['file']} is not JSON: {error}"
-    return bool(_TYPES[kind][1](found, check)), "no such field" if found is ABSENT else f"found: {found}"
+    _, test = _TYPES[kind]
+    return bool(test(found, check)), "no such field" if found is ABSENT else f"found: {found}"
 
 
 def _at(value: Any, path: str) -> Any:

@@ -1,32 +1,66 @@
-"""The door of `arstate hook`: a conversation that owns no session gets no output, exit 0, and next to no delay."""
+"""What a session's own conversation is told when it stops, resumes or is compacted. It is never held for ever."""
 
-import os
-import sys
-from _json import scanstring  # importing `json` itself would nearly double the time of an idle call
+import shlex
+import time
+from pathlib import Path
+from typing import Any
 
-from arstate.hosts import claim
+from arstate import files, layout, locks
+from arstate.log import progress, reader
+from arstate.session import recording
+from arstate.session.brief import brief
 
-
-def answer() -> int:
-    """Always 0: hosts read 2 as "block", and Codex would then call the model again without end."""
-    try:
-        payload = "" if sys.stdin.isatty() else sys.stdin.buffer.read().decode(errors="replace")
-        if os.environ.get(claim.LOOP):
-            return 0
-        if folder := claim.owned_by(_field(payload, "session_id"), _field(payload, "cwd")):
-            from arstate.hosts import steering
-
-            if reply := steering.reply(folder, payload):
-                print(reply, flush=True)
-    except Exception as error:  # letting the model go is the safe side of any fault
-        print(f"arstate hook: did nothing ({error!r}).", file=sys.stderr)
-    return 0
+IDLE_TURNS = 5
+LONGEST_DELAY = 30
 
 
-def _field(payload: str, key: str) -> str:
-    """The first string under this key. Inside a JSON string quotes are escaped, so no message can imitate one."""
-    rest = payload.partition(f'"{key}"')[2].lstrip(": \t\r\n")
-    try:
-        return scanstring(rest, 1)[0] if rest.startswith('"') else ""
-    except (ValueError, SystemError):  # which of the two depends on whether `json` is loaded
+def reply(folder: Path, event: dict[str, Any]) -> dict[str, Any] | None:
+    """In the format that Claude Code and Codex share; None to leave the model alone."""
+    if not (folder / layout.LOG).exists() or locks.driven(folder):
+        return None
+    history = reader.load(folder)
+    if progress.of(folder, history).state != "active":
+        return None
+    where = ""
+    if layout.find(Path(event.get("cwd") or ".")) != folder.resolve():
+        where = f" The session is in {shlex.quote(str(folder))}: call arstate there, or with `-C`."
+
+    name = event.get("hook_event_name")
+    if name == "Stop":
+        # A new owner, a run or a pause starts the count of idle turns again.
+        pauses = sum(past["type"] == "pause" for past in history.events)
+        stretch = [event["session_id"], len(history.runs), pauses]
+        if reason := _count_stop(folder, stretch, history.current.measured):
+            return {"decision": "block", "reason": reason + where}
+    if name == "SessionStart" and event.get("source") in ("resume", "compact"):
+        context = (
+            "This conversation runs an autoresearch session. Reread the autoresearch skill "
+            f"({layout.packed('skills', 'autoresearch', 'SKILL.md')}), since its text may be gone from your context."
+            f"{where}\n\n{brief(folder)}"
+        )
+        return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}
+    return None
+
+
+def _count_stop(folder: Path, stretch: list[object], measured: bool) -> str:
+    """Returns why the model should go on; nothing, if it has idled too long."""
+    path = layout.private(folder, "stops.json")
+    stops = files.read_json(path)
+    running = locks.in_flight(folder) is not None
+    if stops.get("stretch") == stretch:
+        stops["waits" if running else "idle"] += 1
+    else:
+        stops = {"stretch": stretch, "idle": 0, "waits": 0}
+    if stops["idle"] >= IDLE_TURNS:
+        recording.pause(folder, f"{IDLE_TURNS} idle turns in a row: the agent kept stopping without an experiment")
         return ""
+    files.write_json(path, stops, sync=False)
+    if running:
+        # Codex has no cap of its own: a model that stops in place of waiting would be called several times a second.
+        time.sleep(min(max(0, stops["waits"] - IDLE_TURNS), LONGEST_DELAY))
+        return "An autoresearch experiment is still running. Edit nothing; wait for it with `arstate status --wait`."
+    step = "edit, then `arstate run 'what you changed'`" if measured else "edit, measure, then `arstate log`"
+    return (
+        f"The autoresearch session is still active. Try the next idea: {step}. "
+        "`arstate status` shows where things stand. If the user asked you to stop, run `arstate off`."
+    )
