@@ -1,0 +1,7 @@
+cmake_minimum_required(VERSION 3.20)
+project(words C)
+enable_testing()
+add_library(words src/words.c)
+add_executable(test_words test_words.c)
+target_link_libraries(test_words words)
+add_test(NAME words COMMAND test_words)

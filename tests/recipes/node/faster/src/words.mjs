@@ -1,0 +1,1 @@
+export const count = (text) => new Set(text.split(' ')).size

@@ -1,0 +1,3 @@
+from words import count
+
+print(count(" ".join(map(str, range(3000)))))

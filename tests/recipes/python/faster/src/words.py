@@ -1,0 +1,2 @@
+def count(text):
+    return len(set(text.split()))

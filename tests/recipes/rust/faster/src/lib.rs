@@ -1,0 +1,5 @@
+use std::collections::HashSet;
+
+pub fn count(text: &str) -> usize {
+    text.split_whitespace().collect::<HashSet<_>>().len()
+}
