@@ -1,7 +1,12 @@
-"""Small logs, as another tool or a model would write them."""
+"""Small logs, as another tool or a model would write them, and the commands that work on a log alone."""
 
+import io
 import json
+import os
+from contextlib import redirect_stderr, redirect_stdout
+from unittest import mock
 
+from arstate.cli import main
 from arstate.log import reader
 
 HOSTILE = '=HYPERLINK("x") <script>document.title=1</script> <img src=x> | *a* [b](c) $\\frac{ \x1b[2J\x07\ttab\nnext'
@@ -39,9 +44,35 @@ def write(folder, *lines):
     return folder / "autoresearch.jsonl"
 
 
+def write_events(folder, *events):
+    (folder / ".autoresearch").mkdir(exist_ok=True)
+    (folder / ".autoresearch/events.jsonl").write_bytes(encode(*events))
+
+
+def event(kind, **more):
+    return {"type": kind, "segment": 0, **more}
+
+
+def call(folder, *words, code=0):
+    """Run a command in this process, which is many times quicker than in its own. Returns all that it printed."""
+    printed = io.TextIOWrapper(io.BytesIO(), encoding="utf-8")
+    start = os.getcwd()
+    argv = ["arstate", "-C", str(folder), *map(str, words)]
+    try:
+        with mock.patch("sys.argv", argv), redirect_stdout(printed), redirect_stderr(printed):
+            returned = main()
+    finally:
+        os.chdir(start)
+    printed.seek(0)
+    said = printed.read()
+    assert returned == code, said
+    return said
+
+
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
 MEASURED = config(session="s", scope=["src"])
+BASELINE = without(measured(1, 100, reason="baseline"), "change", "interval")
 PLAIN = (config(), result(1, 100), result(2, 90), result(3, 95, "discard"))

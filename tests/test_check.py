@@ -1,8 +1,7 @@
 import json
 
 import pytest
-from logs import MEASURED, PLAIN, config, contents, encode, measured, result, without, write
-from support import arstate
+from logs import MEASURED, PLAIN, call, config, contents, encode, measured, result, without, write
 
 
 @pytest.mark.parametrize(
@@ -20,67 +19,76 @@ from support import arstate
         ((*PLAIN, result(4, 5, "info")), "line 5: fault: the status is 'info'"),
         ((*PLAIN, result(4, "ms")), "line 5: fault: the metric is absent or not a number"),
         ((*PLAIN, result(4, 5, commit="HEAD", reported=True)), "line 5: fault: against the schema, commit"),
+        (({**MEASURED, "budget": "8h"},), "line 1: fault: the setting budget has the wrong type"),
         ((MEASURED, result(1, 5)), "line 2: fault: run 1 is a keep that arstate did not measure"),
     ],
 )
 def test_each_fault_is_named_with_its_line_and_nothing_is_written(tmp_path, lines, said):
     write(tmp_path, *lines)
     before = contents(tmp_path)
-    done = arstate(tmp_path, "check")
-    assert done.returncode == 1
-    assert done.stdout.startswith("faults (exit 1): 1 fault") and said in done.stdout
+    printed = call(tmp_path, "check", code=1)
+    assert printed.startswith("faults (exit 1): 1 fault") and said in printed
     assert contents(tmp_path) == before
 
 
 def test_the_habits_of_other_tools_are_no_faults(tmp_path):
     first = without(result(49, 5, commit="n/a", timestamp=1773444368000, metrics={"a": "b"}), "segment")
     write(tmp_path, b"\xef\xbb\xbf", config(), b"\r\n", first, {"type": "hook"}, result(50, 0, "crash"))
-    assert arstate(tmp_path, "check").out == "ok: 2 runs, no fault\n"
+    assert call(tmp_path, "check") == "ok: 2 runs, no fault\n"
 
 
 def test_a_doubtful_keep_is_told_from_damage_and_from_drift(tmp_path):
     write(tmp_path, *PLAIN, result(4, 99))
-    done = arstate(tmp_path, "check")
-    assert done.returncode == 0 and "line 5: doubt: run 4 is a doubtful keep: 99 is worse than the 90" in done.out
+    assert "line 5: doubt: run 4 is a doubtful keep: 99 is worse than the 90" in call(tmp_path, "check")
     write(tmp_path, MEASURED, measured(1, 90), measured(2, 99))
-    assert "doubt" not in arstate(tmp_path, "check").out
+    call(tmp_path, "check", "--repair")  # which writes the worklog
+    assert "doubt" not in call(tmp_path, "check")
 
 
-def test_repair_mends_the_form_and_keeps_every_byte(tmp_path):
+def test_repair_fixes_the_form_and_keeps_every_byte(tmp_path):
     junk = b'{"run":3,"description":"caf\xe9'
     log = write(tmp_path, encode(config()).strip(), result(1, 100), junk + b"\r\n", without(result(2, 90), "run"))
     before = log.read_bytes()
-    done = arstate(tmp_path, "check", "--repair")
-    assert done.returncode == 0, done.out
+    call(tmp_path, "check", "--repair")
     assert [json.loads(line) for line in log.read_bytes().splitlines()] == list(PLAIN[:3])
     assert {before, junk + b"\n"} <= set(contents(tmp_path / ".autoresearch/backups").values())
-    mended = contents(tmp_path)
-    assert arstate(tmp_path, "check", "--repair").out == "ok: 2 runs, no fault\n"
-    assert contents(tmp_path) == mended
+    repaired = contents(tmp_path)
+    assert call(tmp_path, "check", "--repair") == "ok: 2 runs, no fault\n"
+    assert contents(tmp_path) == repaired
 
 
 def test_repair_never_renumbers_and_what_it_leaves_hides_no_new_fault(tmp_path):
     log = write(tmp_path, *PLAIN, result(3, 80))
     before = log.read_bytes()
-    assert "line 5: known: run number 3 is repeated" in arstate(tmp_path, "check", "--repair").out
+    assert "line 5: known: run number 3 is repeated" in call(tmp_path, "check", "--repair")
     assert log.read_bytes() == before
-    assert arstate(tmp_path, "check").returncode == 0
-    assert "Inconsistent" not in arstate(tmp_path, "dashboard").out
+    call(tmp_path, "check")
+    assert "Inconsistent" not in call(tmp_path, "dashboard")
     write(tmp_path, before, result(3, 70))
-    assert "line 6: fault: run number 3 is repeated" in arstate(tmp_path, "check").out
+    assert "line 6: fault: run number 3 is repeated" in call(tmp_path, "check", code=1)
 
 
 def test_a_linked_log_stays_a_link(tmp_path):
     (tmp_path / "real").write_bytes(encode(*PLAIN).replace(b"\n", b"", 1))
     (tmp_path / "autoresearch.jsonl").symlink_to("real")
-    assert arstate(tmp_path, "check", "--repair").returncode == 0
+    call(tmp_path, "check", "--repair")
     assert (tmp_path / "autoresearch.jsonl").is_symlink() and (tmp_path / "real").read_bytes() == encode(*PLAIN)
 
 
 def test_a_link_to_nothing_is_not_taken_for_an_empty_log(tmp_path):
     (tmp_path / "autoresearch.jsonl").symlink_to("gone")
-    done = arstate(tmp_path, "check")
-    assert done.returncode == 1 and "link" in done.out
+    assert "link" in call(tmp_path, "check", code=1)
+
+
+def test_a_run_that_the_worklog_lacks_is_added_again(tmp_path):
+    write(tmp_path, config())
+    for value in (3, 2, 1):
+        call(tmp_path, "log", f"down to {value}", "--metric", value)
+    worklog = tmp_path / "experiments/worklog.md"
+    worklog.write_text(worklog.read_text().replace("### Run 2:", "My own words:"))
+    assert "run 2 is missing from the worklog" in call(tmp_path, "check", code=1)
+    call(tmp_path, "check", "--repair")
+    assert "My own words:" in worklog.read_text() and "### Run 2: down to 2" in worklog.read_text()
 
 
 def test_a_cut_log_is_found_and_rebuilt_from_the_refs(session):

@@ -3,11 +3,13 @@
 import itertools
 import json
 import shutil
+import signal
 import subprocess
 from html.parser import HTMLParser
 
 import pytest
-from logs import HOSTILE, MEASURED, history, measured, result
+from logs import HOSTILE, MEASURED, PLAIN, call, history, measured, result, write
+from support import Project, wait_for
 
 from arstate.views import html
 
@@ -63,29 +65,32 @@ def browser(tmp_path):
         def receive():
             return json.loads(b"".join(iter(lambda: process.stdout.read(1) or b"\0", b"\0")))
 
-        def call(method, **params):
+        def send(method, **params):
             sent = {"id": next(ids), "method": method, "params": params, **target}
             process.stdin.write(json.dumps(sent).encode() + b"\0")
             process.stdin.flush()
             while (reply := receive()).get("id") != sent["id"]:
                 pass
-            return reply["result"]
+            return reply.get("result", {})  # none while the page reloads
 
         (tmp_path / "page.html").write_text(page(HOSTILE))
-        tab = call("Target.createTarget", url="about:blank")
-        target.update(call("Target.attachToTarget", flatten=True, **tab))
-        call("Page.enable")
-        call("Network.emulateNetworkConditions", offline=True, latency=0, downloadThroughput=0, uploadThroughput=0)
-        call("Page.navigate", url=(tmp_path / "page.html").as_uri())
-        while value(call, "location.protocol + document.readyState") != "file:complete":
-            pass
-        yield call
+        tab = send("Target.createTarget", url="about:blank")
+        target.update(send("Target.attachToTarget", flatten=True, **tab))
+        send("Page.enable")
+        send("Network.emulateNetworkConditions", offline=True, latency=0, downloadThroughput=0, uploadThroughput=0)
+        visit(send, tmp_path / "page.html")
+        yield send
         target.clear()
-        call("Browser.close")
+        send("Browser.close")
 
 
 def value(browser, expression):
-    return browser("Runtime.evaluate", expression=expression, returnByValue=True)["result"].get("value")
+    return browser("Runtime.evaluate", expression=expression, returnByValue=True).get("result", {}).get("value")
+
+
+def visit(browser, path):
+    browser("Page.navigate", url=path.as_uri())
+    wait_for(lambda: value(browser, "location.href + document.readyState") == f"{path.as_uri()}complete")
 
 
 def click(browser, selector):
@@ -126,3 +131,20 @@ def test_the_page_follows_the_colour_scheme_and_fits_a_phone(browser):
         assert (red > 128) == (scheme == "light")
     browser("Emulation.setDeviceMetricsOverride", width=390, height=800, deviceScaleFactor=1, mobile=False)
     assert value(browser, "document.documentElement.scrollWidth") <= 390
+
+
+@pytest.mark.browser
+def test_the_page_of_watch_reloads_itself_until_the_watch_ends(browser, tmp_path):
+    write(tmp_path, *PLAIN)
+    live = tmp_path / "live.html"
+    watcher = Project(tmp_path).start("dashboard", "--watch", "-o", live)
+    try:
+        wait_for(live.exists)
+        visit(browser, live)
+        click(browser, 'a[href="#L3"] circle')  # a link within the page must not stop the reloading
+        call(tmp_path, "log", "a later idea", "--metric", 70)
+        wait_for(lambda: value(browser, "document.body?.textContent.includes('a later idea')"))
+    finally:
+        watcher.send_signal(signal.SIGINT)
+        watcher.communicate()
+    assert "a later idea" in live.read_text() and 'http-equiv="refresh"' not in live.read_text()

@@ -1,12 +1,11 @@
 import json
 
 import pytest
-from logs import config, encode, result
-from support import arstate
+from logs import MEASURED, call, config, encode, measured, result
 
 from arstate.errors import Refused
-from arstate.importers import convert, numbers, table
 from arstate.log import reader
+from arstate.log.importers import convert, numbers, table
 
 TSV = """commit\tval_bpb\tmemory_gb\tstatus\tdescription
 a1b2c3d\t0.9979\t44.5\tkeep\tbaseline
@@ -16,15 +15,13 @@ c3d4e5f\t0.9932\t44.2\tKept\tmore steps
 
 
 def converted(content, metric=None, **statuses):
-    (sheet,) = table.read(content)
-    return convert.records(sheet, convert.Choices(metric, "lower", statuses, None), "")
+    (records,) = convert.segments(table.read(content), convert.Choices(metric, "lower", statuses, None))
+    return records
 
 
 def imported(folder, name, content, *flags, code=0):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    done = arstate(folder, "import", name, *flags)
-    assert done.returncode == code, done.out
-    return done.out
+    return call(folder, "import", name, *flags, code=code)
 
 
 def test_a_table_becomes_a_sound_segment_once(tmp_path):
@@ -33,7 +30,7 @@ def test_a_table_becomes_a_sound_segment_once(tmp_path):
     assert (found.latest.metric, found.latest.best.metric, found.latest.best.reason) == ("val_bpb", 0.9932, "Kept")
     assert [run.record["commit"] for run in found.runs] == ["a1b2c3d", "0000000", "c3d4e5f"]
     assert found.runs[0].metrics == {"memory_gb": 44.5}
-    assert arstate(tmp_path, "check").out == "ok: 3 runs, no fault\n"
+    assert call(tmp_path, "check") == "ok: 3 runs, no fault\n"
     assert "nothing to import" in imported(tmp_path, "copy.csv", TSV.replace("\t", ","), "--direction", "lower")
     assert "imported 1 run," in imported(tmp_path, "results.tsv", TSV + "-\t1\t1\tdiscard\tx\n", "--direction", "lower")
     assert [len(segment.runs) for segment in reader.load(tmp_path).segments] == [4]
@@ -131,8 +128,25 @@ def test_a_pi_log_keeps_its_segments_and_lessons(tmp_path):
     found = reader.load(tmp_path)
     assert [(segment.metric, segment.best.metric) for segment in found.segments] == [("ms", 9), ("tests", 5)]
     assert (found.runs[0].record["timestamp"], found.runs[0].record["metrics"]) == (1773444368, {"mb": 3})
-    assert "the lexer dominates" in arstate(tmp_path, "dashboard", "--format", "html").out
+    assert "the lexer dominates" in call(tmp_path, "dashboard", "--format", "html")
     assert "nothing to import" in imported(tmp_path, "log.jsonl", data)
+
+
+def test_imported_dead_ends_and_notes_reach_the_brief_and_show_after_a_new_segment_begins(tmp_path):
+    blind = result(2, 12, "discard", description="a trie", asi={"learned": "too few keys"}, diff="+trie = {}")
+    imported(tmp_path, "log.jsonl", encode(config(), result(1, 10), blind))
+    with (tmp_path / "autoresearch.jsonl").open("ab") as log:
+        log.write(encode(MEASURED, *(measured(n, 20 - n, segment=1) for n in range(3, 9))))
+    brief = call(tmp_path, "status")
+    assert "dead end #2: a trie" in brief and "lesson of #2: learned: too few keys" in brief
+    shown = call(tmp_path, "show", 2)
+    assert "lesson: learned: too few keys" in shown and "+trie = {}" in shown
+
+
+def test_a_column_of_notes_beside_the_description_becomes_a_lesson(tmp_path):
+    content = "metric\tstatus\tdescription\tnotes\n5\tkeep\tstart\tthe lexer dominates\n"
+    imported(tmp_path, "results.tsv", content, "--direction", "lower")
+    assert "the lexer dominates" in call(tmp_path, "show", 1)
 
 
 def test_an_overnight_log_shows_its_direction_only_by_improving(tmp_path):

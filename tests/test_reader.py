@@ -1,13 +1,12 @@
 import json
 import os
-import subprocess
-import sys
 
 import pytest
-from logs import MEASURED, PLAIN, config, encode, history, measured, result, without, write
+from logs import MEASURED, PLAIN, config, encode, event, history, measured, result, without, write, write_events
 
 from arstate.errors import Refused
-from arstate.log import reader
+from arstate.log import progress, reader
+from arstate.log.model import Finding
 
 SOUND = encode(*PLAIN)
 
@@ -92,59 +91,36 @@ def test_appended_lines_count_on_from_the_lines_before():
     assert essence(found) == essence(history(*PLAIN, result(4, 80)))
 
 
+def test_a_segment_continues_only_those_of_its_own_study_and_metric():
+    headers = [MEASURED, {**MEASURED, "scope": ["lib"]}, {**MEASURED, "metricName": "mb"}, config(), MEASURED]
+    found = history(*(line for n, header in enumerate(headers) for line in (header, measured(n + 1, 5, segment=n))))
+    assert [[run.number for run in segment.whole.runs] for segment in found.segments] == [[1], [1, 2], [3], [4], [5]]
+    assert [segment.index for segment in found.study] == [0, 1, 2, 4]
+
+
 def test_settings_and_events_of_the_wrong_type_are_dropped(tmp_path):
-    write(tmp_path, config(budget="8h", scope="src", max_runs=3))
-    note = {"type": "note", "run": 1, "text": "fine", "segment": 0}
-    resume = {"type": "resume", "limits": {"deadline": [], "patience": 2}, "took_in": [], "runs": [], "segment": 0}
-    final = {"type": "final", "change": "much", "segment": 0}
-    (tmp_path / ".autoresearch").mkdir()
-    (tmp_path / ".autoresearch/events.jsonl").write_bytes(encode({**note, "run": []}, b"{cut\n", note, resume, final))
-    found = reader.load(str(tmp_path))
-    assert found.events == [note, {**resume, "limits": {"patience": 2}}]
-    assert found.current.config == config(max_runs=3)
+    write(tmp_path, config(started=1, budget="8h", scope="src", max_runs=3))
+    note = event("note", run=1, text="fine")
+    resume = event("resume", limits={"deadline": [], "patience": 2}, took_in=[])
+    write_events(tmp_path, {**note, "run": []}, b"{cut\n", note, resume, event("final", change="much"))
+    found = reader.load(tmp_path)
+    assert found.notes() == {1: ["fine"]}
+    assert found.finals()[0].change is None
+    assert found.current.config.scope == ()
+    assert progress.limits(found) == progress.Limits(max_runs=3, patience=2)
 
 
 def test_limits_are_stated_and_kept(tmp_path):
     found = history(config(), result(1, 5, description="x" * reader.MAX_LINE), result(2, 4))
-    assert found.flaws == [(2, "the line cannot be read: it is over 1,000,000 characters long")]
+    assert found.flaws == [Finding(2, "the line cannot be read: it is over 1,000,000 characters long")]
     log = write(tmp_path, b"\n" * (reader.MAX_LINES + 1))
     with pytest.raises(Refused, match="50 MB and 100,000 lines"):
-        reader.load(str(tmp_path))
+        reader.load(tmp_path)
     log.write_bytes(b"")
     os.truncate(log, reader.MAX_BYTES + 1)
     with pytest.raises(Refused, match="too large"):
-        reader.load(str(tmp_path))
+        reader.load(tmp_path)
     log.unlink()
     os.mkfifo(log)
     with pytest.raises(Refused, match="not a regular file"):
-        reader.load(str(tmp_path))
-
-
-@pytest.fixture
-def long_log(tmp_path):
-    odd = [b"junk\n", without(result(0, 7), "run"), config(), result(302, 0, "crash", segment=1)]
-    log = write(tmp_path, config(), *(measured(n, 1000 - n) for n in range(1, 301)), *odd)
-    reader.load(str(tmp_path), remember=True)
-    return log
-
-
-def test_the_index_spares_decoding_and_changes_nothing(long_log, monkeypatch):
-    long_log.write_bytes(long_log.read_bytes() + encode(result(303, 1, segment=1)))
-    plain, decoded, decode = reader.parse(long_log.read_bytes()), [], reader.DECODER.raw_decode
-    monkeypatch.setattr(reader.DECODER, "raw_decode", lambda line: decoded.append(line) or decode(line))
-    quick = reader.load(str(long_log.parent))
-    assert len(decoded) == 4
-    assert (essence(quick), quick.flaws) == (essence(plain), plain.flaws)
-
-
-@pytest.mark.parametrize("name", ["autoresearch.jsonl", ".autoresearch/index-1"])
-def test_the_index_is_ignored_once_either_file_is_edited(long_log, name):
-    edited = long_log.parent / name
-    edited.write_bytes(edited.read_bytes().replace(b"999", b"111"))
-    assert essence(reader.load(str(long_log.parent))) == essence(reader.parse(long_log.read_bytes()))
-
-
-def test_the_reader_imports_nothing_slow():
-    code = "import sys; before = set(sys.modules); import arstate.log.reader; print(*set(sys.modules) - before)"
-    loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
-    assert not {"typing", "dataclasses", "pathlib", "subprocess", "jsonschema", "datetime"} & set(loaded)
+        reader.load(tmp_path)

@@ -4,7 +4,8 @@ import json
 import shutil
 
 import pytest
-from support import ROOT, arstate
+from logs import call
+from support import ROOT
 
 LOGS = ROOT.parent / "shared/data/logs"
 if not (LOGS / "expected.json").exists():
@@ -23,30 +24,32 @@ WORDS = {
 
 
 def figures(folder):
-    status = json.loads(arstate(folder, "status", "--json").stdout)
+    status = json.loads(call(folder, "status", "--json"))
     return {"runs": status["total_runs"], **{key: status[key] for key in ("direction", "metric", "best")}}
 
 
 @pytest.mark.parametrize("name", sorted(path.name for path in LOGS.glob("*.jsonl")))
 def test_a_public_log_opens_and_its_repair_changes_no_figure(tmp_path, name):
     shutil.copy(LOGS / name, tmp_path / "autoresearch.jsonl")
-    before, checked = figures(tmp_path), arstate(tmp_path, "check")
+    before = figures(tmp_path)
     if expected := EXPECTED.get(name):
         assert before == {key: expected[key] for key in before}
-        assert {fault for fault, words in WORDS.items() if words in checked.out} == set(expected["faults"])
-        assert checked.returncode == bool(expected["faults"])
+        checked = call(tmp_path, "check", code=1 if expected["faults"] else 0)
+        assert {fault for fault, words in WORDS.items() if words in checked} == set(expected["faults"])
     for form in ("text", "html"):
-        assert arstate(tmp_path, "dashboard", "--format", form).returncode == 0
-    assert arstate(tmp_path, "check", "--repair").returncode == 0
+        call(tmp_path, "dashboard", "--format", form)
+    call(tmp_path, "check", "--repair")
     assert figures(tmp_path) == before
 
 
 @pytest.mark.parametrize("name", [name for name in EXPECTED if name.endswith(".tsv") or EXPECTED[name]["direction"]])
 def test_a_public_log_is_imported_and_no_direction_is_guessed(tmp_path, name):
-    expected, done = EXPECTED[name], arstate(tmp_path, "import", LOGS / name)
+    expected = EXPECTED[name]
     if expected["direction"] is None:
-        assert done.returncode == 2 and "--direction" in done.out
-        assert arstate(tmp_path, "import", LOGS / name, "--direction", "lower").returncode == 0
+        assert "--direction" in call(tmp_path, "import", LOGS / name, code=2)
+        call(tmp_path, "import", LOGS / name, "--direction", "lower")
+    else:
+        call(tmp_path, "import", LOGS / name)
     known = {key: value for key, value in expected.items() if value is not None and key != "faults"}
     assert known.items() <= figures(tmp_path).items()
-    assert arstate(tmp_path, "check").returncode == 0
+    call(tmp_path, "check")

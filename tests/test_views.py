@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import os
 import pty
 import re
@@ -8,18 +9,46 @@ import subprocess
 import sys
 
 import pytest
-from logs import HOSTILE, MEASURED, PLAIN, config, contents, encode, history, measured, result, write
-from support import ARSTATE, arstate, wait_for
+from logs import (
+    BASELINE,
+    HOSTILE,
+    MEASURED,
+    PLAIN,
+    call,
+    config,
+    contents,
+    encode,
+    event,
+    history,
+    measured,
+    result,
+    without,
+    write,
+    write_events,
+)
+from support import ARSTATE, wait_for
 
+from arstate import text
 from arstate.views import chart, html, markdown, terminal, tsv
-from arstate.views.summary import Summary, trend
+from arstate.views.summary import Summary
 
 UNRULY = (config(name=HOSTILE, metricName=HOSTILE, metricUnit="<b>$\\x$"), result(1, 5, metrics={HOSTILE: 1}))
 UNRULY += tuple(result(n, 6 - n, description=HOSTILE, reason=HOSTILE, metrics={HOSTILE: 2}) for n in (2, 3))
 
 
-def facts(*lines):
-    return {label: (figure, remark) for label, figure, remark in Summary(history(*lines)).latest.facts}
+# The machine gets faster as the runs go by, so the values fall by 50% where the changes come to 28%.
+DRIFTING = (MEASURED, BASELINE, measured(2, 70, change=-0.2), measured(3, 50, reason="likely"))
+FINAL = event("final", best=3, change=-0.25, interval=[-0.3, -0.2], values=[80, 60], pairs=9)
+
+
+def summarised(*lines, events=()):
+    found = history(*lines)
+    found.events += events
+    return Summary(found)
+
+
+def facts(*lines, events=()):
+    return {fact.label: (fact.figure, fact.remark) for fact in summarised(*lines, events=events).latest.facts()}
 
 
 def on_a_terminal(folder, **env):
@@ -35,9 +64,10 @@ def on_a_terminal(folder, **env):
 
 def test_the_headline_figures():
     assert facts(*PLAIN, result(4, 0, "crash")) == {
-        "Runs": ("4", "2 kept, 1 discarded, 1 crashed"),
+        "Total": ("-10.0%", "best against baseline"),
+        "Runs": ("4", "1 baseline, 1 kept, 1 discarded, 1 crashed"),
         "Baseline": ("100 ms", "run 1"),
-        "Best": ("90 ms", "run 2, -10.0% vs baseline"),
+        "Best": ("90 ms", "run 2"),
     }
     assert facts(result(1, 5))["Best"][0] == "unknown"
     assert list(facts({**MEASURED, "no_metric": True}, measured(1, 0))) == ["Runs"]
@@ -48,25 +78,81 @@ def test_digits_suffice_to_tell_keeps_apart():
     assert facts(config(), result(1, 0.997912), result(2, 0.997871))["Best"][0] == "0.99787 ms"
 
 
-def test_a_final_measurement_is_shown_only_while_its_best_stands():
-    found = history(MEASURED, measured(1, 100), measured(2, 90))
-    found.events = [{"type": "final", "segment": 0, "change": -0.09, "interval": [-0.1, -0.08], "pairs": 9, "best": 2}]
-    assert "-9.0%  [-10.0%, -8.0%] over 9 fresh pairs" in terminal.render(Summary(found), 100, 20, False)
-    found.events[0]["best"] = 1
-    assert "Final" not in terminal.render(Summary(found), 100, 20, False)
+@pytest.mark.parametrize(
+    ("events", "total", "baseline", "best"),
+    [
+        ([], "-28.0%", "69.44 ms", "50 ms"),
+        ([FINAL], "-25.0%", "80 ms", "60 ms"),
+        ([without(FINAL, "values")], "-25.0%", "66.67 ms", "50 ms"),
+        ([{**FINAL, "best": 2}], "-28.0%", "69.44 ms", "50 ms"),
+    ],
+    ids=["by the keeps", "measured afresh", "an older final event", "a keep after the final"],
+)
+def test_the_total_the_values_beside_it_and_the_chart_agree(events, total, baseline, best):
+    shown = facts(*DRIFTING, events=events)
+    assert [figure for figure, _ in shown.values()] == [total, baseline, best, "3"]
+    plot = chart.of(summarised(*DRIFTING, events=events).latest)
+    ends = [plot.axis.height(float(value.split()[0])) for value in (baseline, best)]
+    assert [plot.steps[0][1], plot.steps[-1][1]] == pytest.approx(ends, abs=0.001)
+
+
+@pytest.mark.parametrize("words", ["status", "dashboard", "dashboard --format markdown", "dashboard --format html"])
+def test_a_view_gives_one_total_and_calls_a_likely_keep_so(tmp_path, words):
+    write(tmp_path, *DRIFTING)
+    write_events(tmp_path, FINAL)
+    shown = call(tmp_path, *words.split())
+    assert "-25.0%" in shown and "-28.0%" not in shown and "-50.0%" not in shown
+    assert re.search(r"3\W+(keep \(|i><em>)?likely", shown)
+
+
+def test_a_likely_keep_shows_in_a_narrow_terminal_the_spreadsheet_the_chart_and_the_worklog(tmp_path):
+    summary = summarised(*DRIFTING)
+    assert "3  likely" in terminal.render(summary, 30, 20, False)
+    assert "\tkeep\tlikely\t" in tsv.render(summary)
+    assert [mark.kind for mark in chart.of(summary.latest).marks] == ["baseline", "keep", "likely"]
+    write(tmp_path, *DRIFTING)
+    call(tmp_path, "note", "so that the worklog is written")
+    assert "#3 keep (likely)" in (tmp_path / "experiments/worklog.md").read_text()
+
+
+def test_the_total_spans_a_change_of_settings_and_credits_no_commit_of_the_user():
+    took_in = {**BASELINE, "run": 3, "metric": 20, "reason": "took_in"}
+    again = {**BASELINE, "run": 4, "metric": 20, "segment": 1}
+    lines = (MEASURED, BASELINE, measured(2, 50, change=-0.5), took_in, MEASURED, again, measured(5, 18, segment=1))
+    assert facts(*lines)["Total"][0] == "-55.0%"
+    assert facts(*lines)["Runs"] == ("5", "3 baseline, 2 kept")
+
+
+def test_where_ratios_mean_nothing_the_total_still_credits_only_the_keeps():
+    took_in = {**BASELINE, "run": 3, "metric": -400, "reason": "took_in"}
+    lines = (MEASURED, {**BASELINE, "metric": -100}, measured(2, -150, change=-0.5), took_in)
+    assert [figure for figure, _ in facts(*lines).values()] == ["-14.3%", "-350 ms", "-400 ms", "3"]
+
+
+def test_simplifications_count_against_the_last_gain_and_not_against_each_other():
+    simpler = [measured(n, 91, change=0.01, reason="no_worse") for n in (3, 4)]
+    assert facts(MEASURED, BASELINE, measured(2, 90), *simpler)["Total"][0] == "-9.1%"
+
+
+@pytest.mark.parametrize(
+    ("fraction", "shown"),
+    [(5.6e-17, "+0.0%"), (-0.0, "+0.0%"), (-2e-7, "-0.000020%"), (0.00099, "+0.099%"), (0.5, "+50.0%")],
+)
+def test_a_percentage_has_no_exponent(fraction, shown):
+    assert text.percent(fraction) == shown
 
 
 def test_a_measured_change_is_shown_as_measured_whatever_the_drift():
-    row = Summary(history(MEASURED, measured(1, 100), measured(2, 103, change=-0.1))).latest.rows[1]
-    assert row.change() == "-10.0% [-12.0%, -8.0%]"
-    assert (row.best, row.span) == (103, pytest.approx([101, 105]))
+    part = summarised(MEASURED, BASELINE, measured(2, 103, change=-0.1)).latest
+    assert part.rows[1].change() == ("-10.0%", "[-12.0%, -8.0%]")
+    assert part.rows[1].value == pytest.approx(0.9 * part.rows[0].value)
 
 
 def test_neither_a_crash_nor_an_outlier_flattens_the_trend():
     values = [result(n, 101 - n) for n in range(1, 9)]
     part = Summary(history(config(), *values, result(9, 0, "crash"), result(10, 1e6, "discard"))).latest
-    assert trend(part, 60) == "█▇▆▅▄▃▂▁█"
-    assert len(trend(part, 4)) == 4
+    assert part.trend(60) == "█▇▆▅▄▃▂▁█"
+    assert len(part.trend(4)) == 4
 
 
 def test_a_range_of_many_magnitudes_gets_a_log_axis():
@@ -86,32 +172,52 @@ def test_colour_is_for_terminals_that_want_it(tmp_path):
     write(tmp_path, *PLAIN)
     assert b"\x1b[32m" in on_a_terminal(tmp_path)
     assert b"\x1b" not in on_a_terminal(tmp_path, NO_COLOR="1")
-    assert "\x1b" not in arstate(tmp_path, "dashboard").out
+    assert "\x1b" not in call(tmp_path, "dashboard")
 
 
 @pytest.mark.parametrize("form", ["text", "markdown"])
 def test_the_latest_runs_are_shown_with_a_way_to_see_all(tmp_path, form):
     write(tmp_path, *PLAIN, config(), *(result(n, 200 - n, segment=1) for n in range(4, 100)))
-    short = arstate(tmp_path, "dashboard", "--format", form).out
+    short = call(tmp_path, "dashboard", "--format", form)
     assert "idea 99" in short and "idea 10" not in short and "--all" in short and "Segment 0: 3 runs" in short
-    assert len(re.findall(r"idea \d+", arstate(tmp_path, "dashboard", "--format", form, "--all").out)) == 99
+    assert len(re.findall(r"idea \d+", call(tmp_path, "dashboard", "--format", form, "--all"))) == 99
 
 
 @pytest.mark.parametrize("form", ["text", "markdown", "tsv", "html"])
-def test_every_view_warns_of_damage_and_writes_nothing(tmp_path, form):
+def test_every_view_warns_of_damage_and_writes_only_the_dashboard_file(tmp_path, form):
     write(tmp_path, *PLAIN, b"junk\n")
     before = contents(tmp_path)
-    done = arstate(tmp_path, "dashboard", "--format", form)
-    assert done.returncode == 0 and "line 5: the line cannot be read" in done.out
-    assert contents(tmp_path) == before
+    assert "line 5: the line cannot be read" in call(tmp_path, "dashboard", "--format", form)
+    after = contents(tmp_path)
+    assert b"line 5: the line cannot be read" in after.pop(tmp_path / "autoresearch-dashboard.md")
+    assert after == {**before, tmp_path / ".autoresearch/.gitignore": b"*\n"}
+
+
+def test_the_brief_and_the_dashboard_file_warn_of_runs_that_only_the_worklog_has(tmp_path):
+    write(tmp_path, *PLAIN)
+    (tmp_path / "experiments").mkdir()
+    (tmp_path / "experiments/worklog.md").write_text("".join(f"### Run {n}: a\n" for n in range(1, 6)))
+    assert "DAMAGE: the log lacks run 4, 5 of the worklog" in call(tmp_path, "status")
+    call(tmp_path, "dashboard")
+    assert "the worklog has run 5" in (tmp_path / "autoresearch-dashboard.md").read_text()
+
+
+@pytest.mark.parametrize(
+    ("form", "encoding"), [("text", "gbk"), ("markdown", "gbk"), ("tsv", "gbk"), ("html", "utf-8")]
+)
+def test_the_console_gets_its_own_encoding_and_a_page_the_one_that_it_names(tmp_path, form, encoding):
+    write(tmp_path, config(), result(1, 5, description="缓存 🙂"))
+    env = os.environ | {"PYTHONIOENCODING": "gbk"}
+    shown = subprocess.check_output([*ARSTATE, "dashboard", "--format", form], cwd=tmp_path, env=env)
+    assert "缓存" in shown.decode(encoding)
 
 
 def test_a_description_stays_text_in_markdown():
-    shown = markdown.render(history(*UNRULY))
+    shown = markdown.render(summarised(*UNRULY))
     bare = re.sub(r"\\.", "", shown)
     assert {line.count("|") for line in bare.splitlines() if line.startswith("|")} == {7}
-    assert not re.search(r"[<\[$\x1b]|\*a", bare)
-    assert markdown.escape("parse_ms __init__") == r"parse_ms \_\_init\_\_"
+    assert not re.search(r"[<$\x1b]|\*a|\]\(", bare)
+    assert text.markdown("parse_ms __init__") == r"parse_ms \_\_init\_\_"
 
 
 def test_a_description_stays_text_in_a_spreadsheet():
@@ -134,10 +240,10 @@ def test_the_page_of_a_real_session_has_diffs_and_lessons(session):
     assert "<ins>+90" in page and "less &lt;is&gt; more" in page and "Inconsistent" not in page
 
 
-@pytest.mark.parametrize("lines", [UNRULY, (config(),), (MEASURED, measured(1, 5), measured(2, 0, "crash"))])
+@pytest.mark.parametrize("lines", [UNRULY, DRIFTING, (config(),), (MEASURED, measured(1, 5), measured(2, 0, "crash"))])
 def test_a_png_is_drawn_of_any_log(lines):
     png = pytest.importorskip("arstate.views.png")
-    assert png.render(Summary(history(*lines))).startswith(b"\x89PNG")
+    assert png.render(summarised(*lines, events=[FINAL])).startswith(b"\x89PNG")
 
 
 def test_without_matplotlib_the_message_says_how_to_get_it(tmp_path):
@@ -149,23 +255,39 @@ def test_without_matplotlib_the_message_says_how_to_get_it(tmp_path):
 
 def test_output_goes_by_extension_and_never_over_the_log(tmp_path):
     log = write(tmp_path, *PLAIN)
-    arstate(tmp_path, "dashboard", "-o", "page.html")
+    call(tmp_path, "dashboard", "-o", "page.html")
     assert (tmp_path / "page.html").read_text().startswith("<!doctype html>")
-    assert arstate(tmp_path, "dashboard", "-o", "./autoresearch.jsonl").returncode == 2
+    call(tmp_path, "dashboard", "-o", "./autoresearch.jsonl", code=2)
     assert log.read_bytes() == encode(*PLAIN)
 
 
+def test_exported_files_are_recorded_as_they_are_on_disk(tmp_path):
+    write(tmp_path, *PLAIN)
+    call(tmp_path, "dashboard", "-o", "out/page.html")
+    with (tmp_path / "table.tsv").open("w") as table:
+        subprocess.run([*ARSTATE, "dashboard", "--format", "tsv"], cwd=tmp_path, stdout=table, check=True)
+    on_disk = [(tmp_path / name).stat() for name in ("out/page.html", "table.tsv")]
+    exports = json.loads((tmp_path / ".autoresearch/exports.json").read_text())
+    assert list(exports.values()) == [[stat.st_ino, stat.st_mtime_ns] for stat in on_disk]
+
+
 def test_watch_shows_the_experiment_in_flight_and_then_its_result(project, tmp_path):
-    gate, screen = tmp_path / "gate", tmp_path / "screen.txt"
-    project.commit({"bench.sh": f"while [ -e {gate} ]; do sleep 0.05; done\n" + project.read("bench.sh")})
+    gate = tmp_path / "gate"
+    screen = project / "screen.txt"  # in the project, where its changes must not disturb the experiment
+    project.commit(
+        {"bench.sh": f"echo at the gate; while [ -e {gate} ]; do sleep 0.05; done\n" + project.read("bench.sh")}
+    )
     project.init("--timeout", "60s")
     gate.touch()
     project.write({"src/value": "90\n"})
-    watcher, run = project.start("dashboard", "--watch", "-o", screen), project.start("run", "a slow idea")
+    watcher = project.start("dashboard", "--watch", "-o", screen)
+    run = project.start("run", "a slow idea")
     try:
         wait_for(lambda: screen.exists() and re.search("running for .*a slow idea", screen.read_text()))
+        wait_for(lambda: (output := project.status()["output"]) and "at the gate" in (project / output).read_text())
+        assert project.status()["output"] in project.call("status")
         gate.unlink()
-        wait_for(lambda: "2 kept" in screen.read_text() and "running" not in screen.read_text())
+        wait_for(lambda: "1 kept" in screen.read_text() and "running" not in screen.read_text())
     finally:
         gate.unlink(missing_ok=True)
         run.communicate()
