@@ -1,1 +1,1 @@
-"""The experiment and its steps. `run.py` is the place to start reading."""
+"""The steps of a study, a short story each. `run.py` is the place to start reading."""

@@ -1,132 +1,180 @@
-"""What is refused before anything runs, and what makes a measurement void."""
-
-from __future__ import annotations
+"""What is refused before anything runs."""
 
 import os
+import re
 import shlex
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
+from pathlib import Path
 
 from arstate import text
 from arstate.errors import Refused
-from arstate.experiment import kinds, stock
-from arstate.experiment.job import Outcome, void
-from arstate.experiment.lab import Lab
-from arstate.experiment.survey import Edits, survey
-from arstate.git import Status
+from arstate.experiment import named
+from arstate.session.session import Session, commit_of
+from arstate.tree import changes as tree_changes
+from arstate.tree import dependencies, disk, names, strength
+from arstate.tree.changes import Changes
+from arstate.tree.git import Status
+from arstate.tree.ownership import WorkTree
+from arstate.tree.snapshot import Snapshot
 
 MAX_FILES = 10_000
 IN_PLACE = "Nothing changed: nothing was run, and your edits are still in place."
+_IF_USERS = "If it is the user's own, `arstate on` takes it in."
+_INSTALLERS = {"package.json": "npm ci", "uv.lock": "uv sync", "requirements.txt": "pip install -r requirements.txt"}
 
 
 class Violation(Refused):
     """A refusal of certain files, which `discard` can drop."""
 
     def __init__(self, paths: Collection[str], what: str, otherwise: str = "") -> None:
-        mend = f"Run `{discard_line(paths)}`, which saves that edit first, then try again. {otherwise}"
-        super().__init__(f"{text.listed(sorted(paths))}: {what}.", mend, IN_PLACE)
+        advice = f"Run `{discard_line(paths)}`, which saves that edit first, then try again. {otherwise}"
+        super().__init__(f"{text.listed(sorted(paths))}: {what}.", advice, IN_PLACE)
 
 
 def discard_line(paths: Collection[str]) -> str:
-    named = shlex.join("./" + path if path[0] == "-" else path for path in sorted(paths))
-    return f"arstate discard {named if len(named) < 300 and named.isprintable() else 'PATH...'}"
+    words = shlex.join("./" + path if path.startswith("-") else path for path in sorted(paths))
+    return f"arstate discard {words if len(words) < 300 and words.isprintable() else 'PATH...'}"
 
 
-def position(lab: Lab, status: Status, moved_ok: bool = False) -> str:
-    """HEAD, if the repository stands where the session left it."""
-    branch, best = lab.config["branch"], lab.best.record["commit"]
-    if unfinished := lab.repo.unfinished():
+def init_line(tree: WorkTree, *flags: str) -> str:
+    return text.plain(shlex.join(["arstate", "init", tree.config.goal, *flags]), 400)
+
+
+def in_folder(folder: Path, typed: str) -> str:
+    """A path as typed in the current folder, relative to the session's."""
+    absolute = Path(os.path.abspath(typed))
+    path = absolute.parent.resolve() / absolute.name
+    if not path.is_relative_to(folder):
+        raise Refused(f"{text.plain(typed)} is outside the session's folder.", "Name a path inside it.")
+    return str(path.relative_to(folder))
+
+
+def require_branch(session: Session, status: Status) -> None:
+    branch = session.config.branch
+    if unfinished := session.repo.unfinished():
         raise Refused(f"a {unfinished} is in progress.", "It is the user's to finish; then run `arstate on`.")
-    if status.branch != branch or status.head is None:
-        mend = f"Go back with `git switch {shlex.quote(branch)}`."
-        raise Refused(f"the session runs on branch {branch}, but HEAD is on {status.branch or 'no branch'}.", mend)
-    if not moved_ok and not status.head.startswith(best):
+    if status.branch == branch and status.head:
+        return
+    close = "`arstate close` ends that study, after which `arstate init` begins another."
+    if not session.repo.tip(branch):
+        raise Refused(f"the study's branch, {branch}, no longer exists.", close)
+    problem = f"the session runs on branch {branch}, but HEAD is on {status.branch or 'no branch'}."
+    raise Refused(problem, f"To go on, `git switch {shlex.quote(branch)}`. Or {close}")
+
+
+def require_best(session: Session, status: Status) -> None:
+    """The repository must stand where the session left it."""
+    best = commit_of(session.best)
+    require_branch(session, status)
+    if not status.head.startswith(best):
         problem = f"HEAD has moved from the best commit {best[:7]} to {status.head[:7]}."
         raise Refused(problem, "`arstate on` takes in the new commits and measures the best again.")
-    if not moved_ok and lab.state.get("since") != lab.latest("since"):
+    if session.tree.ownership.since != session.latest("since"):
         raise Refused("this checkout has no record of which files are the user's.", "Run `arstate on`.")
-    return status.head
 
 
-def require_free_index(lab: Lab) -> None:
-    if lock := lab.repo.index_lock():
-        mend = f"If no git command is running, set it aside: `mv {shlex.join([lock, lock + '.stale'])}`."
-        raise Refused("git's index.lock is in the way.", mend)
+def require_free_index(session: Session) -> None:
+    if lock := session.repo.index_lock():
+        advice = f"If no git command is running, set it aside: `mv {shlex.join([str(lock), f'{lock}.stale'])}`."
+        raise Refused("git's index.lock is in the way.", advice)
 
 
-def require_clean(lab: Lab, status: Status, head: str, users: Iterable[str] | None) -> None:
-    """`users` are the user's files as last known; None if there is no session yet."""
-    tracked = stock.relevant(lab, status.changed | (status.new & status.staged).difference(users or ()))
-    [edited] = lab.repo.matching(tracked, head, lab.config["scope"])
-    if edited:
-        mend = f"The user's must be committed. The agent's are saved and dropped by `{discard_line(edited)}`."
-        problem = f"there are uncommitted edits in the scope: {text.listed(sorted(edited))}."
-        raise Refused(problem, "Commit or stash them first." if users is None else mend)
+def look(tree: WorkTree, status: Status) -> Changes:
+    """Bring the note of the user's files up to date, and sort the changes."""
+    tree_changes.follow_users_files(tree, status)
+    tree.save()
+    return tree_changes.survey(tree, status)
 
 
-def candidate(lab: Lab, proves: str | None = None) -> Edits:
-    """The edits, if they may be measured."""
-    status = lab.repo.status()
-    edits = survey(lab, status, position(lab, status))
-    if proves:  # a new test adds to the yardstick, wherever the tests are
-        tests = {path for path in (edits.protected | edits.outside) & status.new if is_within(path, proves)}
-        tests = {path for path in tests - lab.state["guarded"].keys() if kinds.TEST.search(path)}
-        edits = edits._replace(
-            candidate=edits.candidate | tests, protected=edits.protected - tests, outside=edits.outside - tests
-        )
-    permit(lab, edits)
-    require_free_index(lab)
-    return edits
+def pending(session: Session) -> Changes:
+    """The changes in the tree, where it holds the best."""
+    status = session.repo.status()
+    require_best(session, status)
+    return look(session.tree, status)
 
 
-def permit(lab: Lab, edits: Edits) -> None:
-    if_users = "If it is the user's own, `arstate on` takes it in."
-    if nested := edits.status.nested & (edits.candidate | edits.protected | edits.outside):
-        problem = f"{text.listed(sorted(nested))}: an edit inside a submodule or another repository cannot be measured."
-        raise Refused(problem, "Set it aside there with `git stash -u`, and start a session there instead.", IN_PLACE)
-    if edits.protected:
-        raise Violation(edits.protected, "protected, and differs from the baseline", if_users)
-    if edits.outside:
-        raise Violation(edits.outside, f"outside the scope ({text.listed(lab.config['scope'], 80)})", if_users)
-    if edits.hidden:
-        raise Violation(edits.hidden, "new, but ignored by git, so it would be measured and not committed", if_users)
-    if edits.users:
-        problem = (
-            f"{text.listed(sorted(edits.users))}: the user's own uncommitted file, and it has changed, moved or gone."
-        )
+def admit_new_tests(tree: WorkTree, changes: Changes, proves: str) -> None:
+    """The new test of a fix may go wherever the tests are."""
+    for path in (changes.protected | changes.outside) & changes.status.new - tree.ownership.guarded.keys():
+        if names.is_within(path, proves) and names.TEST.search(path):
+            changes.protected.discard(path)
+            changes.outside.discard(path)
+            changes.candidate.add(path)
+
+
+def permit(tree: WorkTree, changes: Changes) -> None:
+    """Refuse the edits unless all of them may be measured and committed."""
+    if changes.beyond_git:
+        where = "in a submodule, in another repository or behind a link"
+        problem = f"{text.listed(sorted(changes.beyond_git))}: an edit {where} can be in no commit here."
+        raise Refused(problem, f"Undo it, and start a session there instead. {_IF_USERS}", IN_PLACE)
+    if elsewhere := sorted(filter(os.path.isabs, changes.protected)):
+        raise Refused(f"{text.listed(elsewhere)}: protected, and has changed.", f"Put it back. {_IF_USERS}", IN_PLACE)
+    if changes.protected:
+        raise Violation(changes.protected, "protected, and differs from the baseline", _IF_USERS)
+    if changes.secret:
+        raise Violation(changes.secret, "this looks like a secret, and those are never committed")
+    if changes.outside:
+        scope = [word for spec in (*tree.config.scope, min(changes.outside)) for word in ("--scope", spec)]
+        widen = f"If the goal needs it, widen the scope, which keeps your edits: `{init_line(tree, *scope)}`."
+        what = f"outside the scope ({text.listed(tree.config.scope, 80)})"
+        raise Violation(changes.outside, what, f"{_IF_USERS} {widen}")
+    if changes.hidden:
+        raise Violation(changes.hidden, "new, but ignored by git, so it would be measured and not committed", _IF_USERS)
+    if changes.users:
+        problem = f"{text.listed(sorted(changes.users))}: the user's own file, and it has changed, moved or gone."
         raise Refused(problem, "If you did that, undo it. If the user did, `arstate on` takes it in.", IN_PLACE)
-    if len(edits.candidate) > MAX_FILES:
-        raise Violation(edits.candidate, f"more than {MAX_FILES} changed files")
-    if large := [path for path in edits.candidate if (stock.fingerprint(lab.folder, path) or [0])[0] > stock.MAX_FILE]:
-        raise Violation(large, f"larger than {stock.MAX_FILE >> 20} MB")
+    if len(changes.candidate) > MAX_FILES:
+        raise Violation(changes.candidate, f"more than {MAX_FILES} changed files")
+    if large := too_large(tree.folder, changes.candidate):
+        raise Violation(large, f"larger than {disk.MAX_FILE >> 20} MB")
+    manifests = set(filter(names.MANIFEST.search, changes.candidate))
+    if manifests and not tree.config.install:
+        installer = next((line for name, line in _INSTALLERS.items() if (tree.folder / name).exists()), "true")
+        line = init_line(tree, "--install", installer)
+        add = f"Or add the command that installs them, which keeps your edits: `{line}`."
+        raise Violation(manifests, "this names the dependencies, and no setting installs them for each side", add)
 
 
-def is_within(path: str, other: str) -> bool:
-    return path == other or other == "." or path.startswith(other + "/")
+def too_large(folder: Path, paths: Collection[str]) -> set[str]:
+    return {path for path, seen in disk.fingerprints(folder, paths).items() if seen and seen.size > disk.MAX_FILE}
 
 
-def undisturbed(lab: Lab, edits: Edits, paths: list[str], outcome: Outcome) -> Outcome:
-    """The outcome of a measurement, or a void one if something changed under it. What it created becomes output."""
-    before, after = edits.status, lab.repo.status()
-    created = after.new - before.new - set(paths)
-    if lab.config.get("protect") and after.ignored:
-        created |= stock.unwatched(lab) - lab.state["guarded"].keys() - before.new
-    changed = stock.learn_outputs(lab, created, edits.head)
-    lab.state["ignored"] = sorted({*lab.state["ignored"], *before.ignored, *after.ignored} - set(paths))
-    changed |= stock.relevant(lab, after.changed - before.changed - set(paths))
-    changed.update(stock.differing(lab.folder, edits.stamps), stock.differing(lab.folder, lab.state["guarded"]))
-    if (after.head, after.branch) != (before.head, before.branch):
-        return void("HEAD moved during the measurement")
-    if changed:
-        return void(f"{text.listed(sorted(changed), 80)} changed during the measurement")
-    if lab.exact and "noise" in outcome:  # the best's stored value holds for the files as they are now
-        lab.state["surroundings"] = stock.surroundings(lab, after)
-    return outcome
+def require_committed_parts(tree: WorkTree, changes: Changes, added_lines: list[str]) -> None:
+    """Refuse code that names a new file or package which its commit would lack. The checks might pass without it."""
+    added = "\n".join(added_lines)
+    for path in sorted(changes.ignored | changes.left_out):
+        name = Path(path).name
+        is_module = name.endswith((".py", ".so", ".js"))
+        words = [name, name.partition(".")[0]] if is_module else [name]
+        if not names.BUILT.search(path) and any(len(word) > 2 and _mentions(added, word) for word in words):
+            problem = f"the edit names {text.plain(path)}, which git ignores or which looks like a secret."
+            raise Refused(problem, f"It would be in no commit, so do without it. {_IF_USERS}", IN_PLACE)
+    if tree.ownership.packages and not any(map(names.MANIFEST.search, changes.candidate)):
+        imports = "\n".join(line for line in added_lines if re.search(r"\b(import|require|from)\b", line))
+        for package in sorted(dependencies.package_names(tree.repo, changes.status) - tree.ownership.packages):
+            if _mentions(imports, package):
+                problem = f"the edit uses {text.plain(package)}, which was installed by hand."
+                raise Refused(problem, "Add it to the project's manifest, so that the commit has it too.", IN_PLACE)
 
 
-def in_folder(lab: Lab, typed: str) -> str:
-    """A path as typed in the current folder, relative to the session's."""
-    parent, name = os.path.split(os.path.abspath(typed))
-    path = os.path.relpath(os.path.join(os.path.realpath(parent), name), lab.folder)
-    if path.split("/")[0] == "..":
-        raise Refused(f"{text.plain(typed)} is outside the session's folder.", "Name a path inside it.")
-    return path
+def _mentions(source: str, word: str) -> bool:
+    return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", source))
+
+
+def require_strong_tests(session: Session, candidate: Snapshot, proves: str) -> None:
+    sources = named.named_in_scope(session.config)
+    changed = strength.between(session.repo, candidate.base, candidate.commit, sources)
+    if weakened := strength.weakening(changed):
+        path, how = weakened
+        advice = "Tests must keep their strength. Put that back as it was, and keep the rest of your edit."
+        raise Refused(f"{text.plain(path)}: {text.plain(how, 200)}.", advice, IN_PLACE)
+    for change in changed if session.config.no_metric else ():
+        if not change.is_settings and (line := strength.rewritten_line(change)):
+            what = f"a line of a test is changed or gone, and here a run may only add to tests: {text.plain(line, 100)}"
+            raise Violation([change.path], what)
+    tests = [path for path in candidate.paths if names.is_within(path, proves)]
+    if proves and not tests:
+        raise Refused(f"{text.plain(proves)} has no new test.", "Add one that fails without the fix.", IN_PLACE)
+    if proves and tests == candidate.paths:
+        raise Refused("there is a test, but no fix outside it.", "Put the test in a file of its own.", IN_PLACE)

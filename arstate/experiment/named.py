@@ -1,44 +1,102 @@
 """The files that a session's commands name."""
 
-from __future__ import annotations
-
-import contextlib
 import os
+import re
 import shlex
 from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
 
 from arstate import files, layout
-from arstate.experiment import kinds, sides, stock
-from arstate.experiment.lab import Lab
+from arstate.log.config import SETTINGS, Config
+from arstate.tree import disk, names
+from arstate.tree.ownership import WorkTree
+
+MAX_SCRIPT = 1 << 20
 
 
-def protected(lab: Lab, head: str) -> list[str]:
-    """The files that are words of a command, and so part of the yardstick, unless the scope names that very file.
+def commands(config: Config) -> list[str]:
+    return [getattr(config, name) for name, setting in SETTINGS.items() if setting.kind == "command"]
+
+
+def runs_evals(command: str) -> bool:
+    return bool(re.search(r"\barstate\S* evals\b", command))
+
+
+def named_in_scope(config: Config) -> set[str]:
+    """What `--scope` names as it is, and not by a folder or a pattern."""
+    return {os.path.normpath(spec.removeprefix(":(literal)")) for spec in config.scope}
+
+
+def protected(tree: WorkTree, head: str) -> tuple[str, ...]:
+    """The files that are words of a command, unless the scope names that very file.
 
     A script may well name the code that it times, so its words count only outside the scope or by a telling name.
     """
-    config = lab.config
-    direct = {path for key in ("command", "checks", "holdout", "prepare") for path in _words(lab, config.get(key, ""))}
-    scripts = (files.read(os.path.join(lab.folder, name)).decode(errors="replace") for name in layout.SCRIPTS)
-    indirect = {path for script in scripts for line in script.splitlines() for path in _words(lab, line)}
-    [editable] = lab.repo.matching(indirect, head, config["scope"])
-    named = direct | {path for path in indirect if path not in editable or kinds.BENCHMARK.search(path)}
-    return sorted(
-        stock.relevant(lab, named) - {os.path.normpath(spec.removeprefix(":(literal)")) for spec in config["scope"]}
-    )
+    direct = _files(tree.folder, commands(tree.config))
+    scripts = [files.read_text(tree.folder / name) for name in layout.SCRIPTS]
+    indirect = _files(tree.folder, [line for script in scripts for line in script.splitlines()])
+    in_scope = tree.repo.matching(indirect, tree.config.scope, head)
+    found = direct | {path for path in indirect if path not in in_scope or names.BENCHMARK.search(path)}
+    if runs_evals(tree.config.command):
+        cases = [*tree.repo.tracked(["*evals.json"]), *tree.repo.untracked(["*evals.json"])]
+        found.update(os.path.dirname(path) if Path(path).parent.name == "evals" else path for path in cases)
+    if tree.config.install:  # as in `pip install -r requirements.txt`
+        found = {path for path in found if not names.MANIFEST.search(path)}
+    return tuple(sorted(tree.without_outputs(found) - named_in_scope(tree.config)))
 
 
-def _words(lab: Lab, command: str) -> Iterator[str]:
-    lexer = shlex.shlex(command, posix=True, punctuation_chars=True)
+def elsewhere(tree: WorkTree, unchanged_since_ns: int) -> set[str]:
+    """The files outside the project that the commands and their scripts name, and have not written."""
+    paths = {os.path.expanduser(word) for line in _all_lines(tree) for word in _words(line)}
+    outside = [path for path in paths if os.path.isabs(path) and os.path.isfile(path)]
+    prints = disk.fingerprints(tree.folder, outside)
+    return {path for path, seen in prints.items() if seen and seen.ctime_ns < unchanged_since_ns}
+
+
+def reaches_code_in(tree: WorkTree, top: Path) -> bool:
+    """Whether a command or script names, by its full path, the checkout at `top` or a tracked file in it."""
+    pattern = re.compile(re.escape(str(top)) + r"""(/[^\s"';:)]*|(?![\w.-]))""")
+    inside = [rest.strip("/") for line in _all_lines(tree) for rest in pattern.findall(line)]
+    return bool(tree.repo.tracked([f":(top,literal){path}" for path in inside if ".." not in path]))
+
+
+def _all_lines(tree: WorkTree) -> list[str]:
+    lines = commands(tree.config)
+    for script in (tree.folder / name for name in (*layout.SCRIPTS, *tree.config.named_files)):
+        if script.is_file() and script.stat().st_size < MAX_SCRIPT:
+            lines += files.read_text(script).replace("\0", " ").splitlines()
+    return lines
+
+
+def _files(folder: Path, lines: list[str]) -> set[str]:
+    found = set()
+    for line in lines:
+        for word in _words(line):
+            path = _as_on_disk(folder, os.path.relpath(folder / word, folder))
+            if not path.startswith(("../", ".git/")) and disk.present(folder, path):
+                found.add(path)
+    return found
+
+
+def _words(line: str) -> Iterator[str]:
+    """Each word, and what it may stand for: the value of `--flag=value`, a test's file, a module's file."""
+    lexer = shlex.shlex(line, posix=True, punctuation_chars=True)
     lexer.whitespace_split = True
     previous = ""
-    with contextlib.suppress(ValueError):  # an open quote: the shell will say so
+    with suppress(ValueError):  # an open quote: the shell will say so
         for word in lexer:
             module = word.replace(".", "/") + ".py" if previous == "-m" else ""
-            for spelled in filter(None, (word, word.partition("=")[2], word.partition("::")[0], module)):
-                path = os.path.relpath(os.path.join(lab.folder, spelled), lab.folder)
-                if not path.startswith(("../", ".git/")) and sides.present(lab.folder, path):
-                    yield path
-                elif previous == "evals" and os.path.isfile(os.path.join(lab.folder, path, "evals", "evals.json")):
-                    yield os.path.normpath(os.path.join(path, "evals"))
+            spellings = (word, word.partition("=")[2], word.partition("::")[0], module)
+            yield from (spelling for spelling in spellings if 0 < len(spelling.encode(errors="replace")) < 250)
             previous = word
+
+
+def _as_on_disk(folder: Path, path: str) -> str:
+    """On a disk that ignores case, `sh Bench.sh` runs bench.sh."""
+    found = folder
+    for name in Path(path).parts:
+        siblings = os.listdir(found) if os.path.isdir(found) else []
+        alike = [sibling for sibling in siblings if sibling.casefold() == name.casefold()]
+        found /= name if name in alike or not alike else alike[0]
+    return os.path.relpath(found, folder)

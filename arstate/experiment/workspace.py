@@ -1,117 +1,139 @@
 """A copy to work in, and bringing its best back. The original is written to only by `apply`, after a backup."""
 
-from __future__ import annotations
-
-import contextlib
 import os
 import re
 import shutil
 import time
-from typing import NamedTuple
+from contextlib import suppress
+from pathlib import Path
 
-from arstate import files, git, layout, mirror, text
+from arstate import files, layout, text
 from arstate.errors import Refused
-from arstate.experiment import kinds, sides, snapshot
-from arstate.experiment.lab import Lab
-from arstate.git import Repo
+from arstate.session.session import Session, commit_of
+from arstate.tree import disk, git, names
+from arstate.tree.git import Repo
+from arstate.tree.sides import Sides
 
-MAX_FILES, MAX_BYTES = 200_000, 10 << 30  # of a plain folder
-_HOST_SKILLS = re.compile(r".*/(\.claude|\.agents|\.codex|\.?opencode)/skills?")
-
-
-class Made(NamedTuple):
-    path: str
-    uncommitted: list[str]  # of a repository: what its worktree lacks
-    ignored: list[str]
+# Of a plain folder:
+MAX_FILES = 200_000
+MAX_BYTES = 10 << 30
+_HOST_FOLDER = re.compile(r"\.claude|\.agents|\.codex|\.?opencode")
 
 
-def create(typed: str) -> Made:
-    origin = os.path.realpath(typed)
-    if not os.path.isdir(origin):
+def create(typed: str) -> list[str]:
+    """Returns lines that say where the workspace is, and what it lacks."""
+    origin = Path(typed).resolve()
+    if not origin.is_dir():
         raise Refused(f"{text.plain(typed)} is not a folder.", "Name the project's or the skill's folder.")
-    parent, name = os.path.split(origin)
-    # Beside an installed skill, a host would load the copy as a second skill of the same name.
-    path = os.path.join(os.path.dirname(parent) if _HOST_SKILLS.fullmatch(parent) else parent, name + "-autoresearch")
+    path = _parent_for(origin) / f"{origin.name}-autoresearch"
     if os.path.lexists(path):
         raise Refused(f"{text.plain(path)} exists already.", "Go on there, or move it away first.")
+    said = [f"workspace: {text.plain(path)}"]
     repo = git.find(origin)
-    if repo and not repo.prefix and (status := repo.status()).head:
-        repo.add_worktree(path, status.head)
-        made = Made(path, sorted(status.changed | status.new), sorted(status.ignored))
+    if repo and not repo.prefix and repo.resolve("HEAD"):
+        said += _add_worktree(repo, path)
     else:
-        _copy(origin, path)
-        made = Made(path, [], [])
-    if (outer := git.find(os.path.dirname(path))) is not None:
-        with contextlib.suppress(OSError):
-            outer.exclude([os.path.basename(path)])
+        _copy(origin, path, repo)
+    if outer := git.find(path.parent):
+        with suppress(OSError):
+            outer.exclude([path.name])
     copy = Repo(path)
-    files.write_json(_record(copy), {"origin": origin, "base": copy.resolve("HEAD")})
-    return made
+    files.write_json(_note(copy), {"origin": str(origin), "base": copy.resolve("HEAD")})
+    return said
 
 
-def _record(repo: Repo) -> str:
-    return os.path.join(os.path.dirname(mirror.store(repo)), "workspace.json")
+def _parent_for(origin: Path) -> Path:
+    """Outside a host's folder: the host would load the copy as a second skill, and Claude Code edits nothing there."""
+    hosts = [folder for folder in origin.parents if _HOST_FOLDER.fullmatch(folder.name)]
+    in_skills = any(folder.name in ("skill", "skills") for folder in origin.parents)
+    return hosts[-1].parent if hosts and in_skills else origin.parent
 
 
-def _copy(origin: str, path: str) -> None:
-    count = size = 0
-    for root, _, names in os.walk(origin):
-        count, size = count + len(names), size + sum(os.lstat(os.path.join(root, name)).st_size for name in names)
+def _note(repo: Repo) -> Path:
+    return repo.store.with_name("workspace.json")
+
+
+def origin_of(repo: Repo) -> Path | None:
+    origin = files.read_json(_note(repo)).get("origin")
+    return Path(origin) if origin else None
+
+
+def _add_worktree(repo: Repo, path: Path) -> list[str]:
+    status = repo.status()
+    repo.add_worktree(path, status.head)
+    said = []
+    if uncommitted := sorted(status.changed | status.new):
+        said.append(f"It holds the last commit, without the uncommitted {text.listed(uncommitted)}.")
+    if ignored := sorted(entry for entry in status.ignored if not names.CACHE.search(entry)):
+        said.append(f"It lacks what git ignores: {text.listed(ignored)}. Copy the data, and install dependencies anew:")
+        said.append("an editable install of the original would run the original's code.")
+    return said
+
+
+def _copy(origin: Path, path: Path, outer: Repo | None) -> None:
+    """Everything is copied, but what is private or installed stays out of the copy's git."""
+    private = list(layout.SESSION_FILES)
+    if outer and outer.tracked(["."]):
+        status = outer.quick_status()
+        private += status.ignored | status.new
+    count = 0
+    size = 0
+    for root, _, file_names in os.walk(origin):
+        folder = Path(root)
+        count += len(file_names)
+        size += sum((folder / name).lstat().st_size for name in file_names)
         if count > MAX_FILES or size > MAX_BYTES:
             problem = f"{text.plain(origin)} has more than {MAX_FILES} files or {MAX_BYTES >> 30} GB."
             raise Refused(problem, "Name a smaller folder, or make it a git repository that ignores its data.")
+        if disk.is_dependency_folder(folder):
+            private.append(str(folder.relative_to(origin)))
+    private += [found for found in disk.walk(origin, "./", None) if names.looks_secret(origin, found)]
     try:
         shutil.copytree(origin, path, symlinks=True, ignore=shutil.ignore_patterns(".git", "__pycache__"))
-        git.create(path, "The original", [*kinds.DEPENDENCIES, "__pycache__", *("/" + n for n in layout.SESSION_FILES)])
+        git.create(path, "The original", [entry.removeprefix("./") for entry in private])
     except BaseException:
         shutil.rmtree(path, ignore_errors=True)
         raise
 
 
-def pending(lab: Lab) -> tuple[str, list[str]]:
-    """The original's folder, and the files of it that the best would change. Refuses if they changed meanwhile."""
-    known = files.read_json(_record(lab.repo))
+def due(session: Session) -> Sides:
+    """The files of the original that the best would change. Refuses if they have changed in the meantime."""
+    known = files.read_json(_note(session.repo))
     if not known:
         raise Refused("this is no workspace, so there is no original to apply to.", "Merge the session's branch.")
-    origin, best = os.path.normpath(os.path.join(known["origin"], lab.repo.prefix)), lab.best.record["commit"]
-    if not os.path.isdir(origin):
+    origin = Path(known["origin"], session.repo.prefix)
+    if not origin.is_dir():
         raise Refused(f"the original, {text.plain(origin)}, is gone.", "Put it back first.")
-    paths = [path for path in lab.repo.changes(known["base"], best) if not layout.is_session_file(path)]
-    original = _original(lab, origin, paths)
-    original.clear()
-    for side, commit in (("base", known["base"]), ("best", best)):
-        snapshot.add_side(lab, side, lab.repo.entries(commit, paths))
-    due = [path for path in paths if not original.holds("best", path)]
-    if moved := [path for path in due if not original.holds("base", path) or _blocked(origin, path, due)]:
-        mend = f"Merge by hand: the workspace, {text.plain(lab.folder)}, has the best."
-        raise Refused(f"the original has changed in the meantime: {text.listed(moved)}.", mend)
-    return origin, due
+    best = commit_of(session.best)
+    sides = Sides(session.repo, session.tree.without_harmless(session.repo.changes(known["base"], best)), origin)
+    sides.clear()
+    sides.add_commit("base", known["base"])
+    sides.add_commit("best", best)
+    sides.paths = [path for path in sides.paths if not sides.holds("best", path)]
+    if moved := [path for path in sides.paths if not sides.holds("base", path) or _is_blocked(sides, path)]:
+        advice = f"Merge by hand: the workspace, {text.plain(session.folder)}, has the best."
+        raise Refused(f"the original has changed in the meantime: {text.listed(moved)}.", advice)
+    return sides
 
 
-def _original(lab: Lab, origin: str, paths: list[str]) -> sides.Sides:
-    return sides.Sides(origin, lab.store("sides"), paths, drafts=origin)
-
-
-def _blocked(origin: str, path: str, due: list[str]) -> bool:
+def _is_blocked(sides: Sides, path: str) -> bool:
     """Whether something of the user's stands where this file, or a folder above it, must go."""
-    full = os.path.join(origin, path)
-    if os.path.isdir(full) and not os.path.islink(full):
-        inside = (os.path.join(root, name) for root, _, names in os.walk(full) for name in names)
-        return any(os.path.relpath(found, origin) not in due for found in inside)
-    above = (path[: slash.start()] for slash in re.finditer("/", path))
-    return any(sides.present(origin, parent) and parent not in due for parent in above)
+    in_the_way = [str(parent) for parent in Path(path).parents if disk.present(sides.folder, str(parent))]
+    if not disk.present(sides.folder, path):
+        in_the_way += disk.walk(sides.folder, path + "/")
+    return any(found not in sides.paths for found in in_the_way)
 
 
-def apply(lab: Lab) -> str:
-    origin, due = pending(lab)
-    backup = layout.private(lab.folder, "applied", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
-    for path in due:
-        if sides.present(origin, path):
-            sides.copy(os.path.join(origin, path), os.path.join(backup, path))
-    _original(lab, origin, due).put("best", due)
-    files.write_json(_record(lab.repo), files.read_json(_record(lab.repo)) | {"base": lab.best.record["commit"]})
-    if not due:
-        return f"{text.plain(origin)} has the best already."
-    return (
-        f"applied to {text.plain(origin)}: {text.listed(due)}. Nothing is committed there. Backup: {text.plain(backup)}"
-    )
+def apply(session: Session) -> str:
+    sides = due(session)
+    backup = layout.private(session.folder, "applied", f"{time.strftime('%Y%m%d-%H%M%S')}-{os.urandom(2).hex()}")
+    for path in sides.paths:
+        if disk.present(sides.folder, path):
+            disk.copy(sides.folder / path, backup / path)
+    sides.put("best", sides.paths)
+    note = _note(session.repo)
+    files.write_json(note, files.read_json(note) | {"base": commit_of(session.best)})
+    if not sides.paths:
+        return f"{text.plain(sides.folder)} has the best already."
+    applied = f"applied to {text.plain(sides.folder)}: {text.listed(sides.paths)}."
+    return f"{applied} Nothing is committed there. Backup: {text.plain(backup)}"

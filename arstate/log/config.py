@@ -96,7 +96,7 @@ class Config:
     @classmethod
     def from_json(cls, record: Mapping[str, Any]) -> "Config":
         """A log is untrusted, so a setting of the wrong type is left unset."""
-        values = {}
+        values: dict[str, Any] = {}
         for name, setting in SETTINGS.items():
             value = record.get(setting.key or name)
             if _fits(setting, value):

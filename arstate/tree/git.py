@@ -182,9 +182,8 @@ class Repo:
     @cached_property
     def config(self) -> list[tuple[str, str]]:
         """The user's own settings, as (key, value)."""
-        rows = _rows(_git(self.top, "config", "-z", "--list", "--show-scope"))
-        pairs = (row.partition("\n") for scope, row in zip(rows[::2], rows[1::2], strict=True) if _is_users(scope, row))
-        return [(key, value) for key, _, value in pairs]
+        pairs = (row.partition("\n") for row in _rows(_git(self.top, "config", "-z", "--list")))
+        return [(key, value) for key, _, value in pairs if (key, value) != ("core.hookspath", "/dev/null")]
 
     @property
     def no_hooks(self) -> list[str]:
@@ -468,7 +467,9 @@ class Repo:
             return set(paths)
         asked = ("check-attr", "-z", "--stdin", "filter", "text", "eol", "ident", "working-tree-encoding")
         rows = _rows(_git(self.folder, *asked, stdin=os.fsencode("".join(f"{path}\0" for path in paths))))
-        return {path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")}
+        return {
+            path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")
+        }
 
     def export(self, entries: Entries, destination: Path) -> None:
         """Write the files below `destination`/`prefix`, as a checkout would."""
@@ -492,7 +493,3 @@ class Repo:
         """Make an agent's worktree equal to a commit, sparing its dot-folders. Never for a user's tree."""
         self._write("checkout", "-q", "--force", "--detach", commit)
         self._write("clean", "-q", "-f", "-f", "-d", "-e", f"/{self.prefix}.*/")
-
-
-def _is_users(scope: str, row: str) -> bool:
-    return scope != "command" or not row.startswith("core.hookspath\n")

@@ -12,6 +12,7 @@ CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
 )
 LOG = re.compile(r"^([^/]*\.log|nohup\.out)$")  # as made by `arstate loop | tee night.log`
+BUSY = re.compile(r"^\.(?!\./)[^/]+/|\.log$|^nohup\.out$")  # logs and tools' own folders, which change all the time
 # Harmless where git ignores it: what an agent's own build or test run leaves.
 BUILT = re.compile(
     r"(^|/)(\.[^/]+|node_modules|venv|_?build|dist|target|out|obj|coverage|htmlcov|[^/]+\.egg-info)/"

@@ -145,9 +145,10 @@ class Outputs:
     def finish(self) -> Path | None:
         """The side in the tree stays. Returns the archive of the files that it has no version of its own of."""
         folder = self.tree.folder
-        displaced = {}
+        displaced: dict[str, Path] = {}
         for side, paths in self.own.items():
-            displaced |= {path: self._file(side, path) for path in paths if not os.path.lexists(folder / path)}
+            stored = [path for path in paths if os.path.lexists(self._file(side, path))]
+            displaced |= {path: self._file(side, path) for path in stored if not os.path.lexists(folder / path)}
         if self.side in self.cleaned:  # one of these may have held data that no build makes again
             displaced |= {path: self._file(_START, path) for path in self.ownership.products}
         archive = disk.set_aside(self.tree.repo.store, displaced)

@@ -30,6 +30,7 @@ class Ownership:
     products: set[str] = field(default_factory=set)  # outputs that the commands can make from nothing
     rebuilt: set[str] = field(default_factory=set)  # products that `--prepare` writes even if nothing has changed
     packages: set[str] = field(default_factory=set)  # the names of those that were installed
+    elsewhere: set[str] = field(default_factory=set)  # files outside the project that the commands name and only read
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
 
@@ -138,14 +139,15 @@ class WorkTree:
                 disk.copy(self.folder / path, self.protected_copy(path))
                 room -= sizes[path]
 
-    def surroundings(self, elsewhere: Iterable[Path]) -> str:
+    def surroundings(self) -> str:
         """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
         whole = Repo(self.repo.top).quick_status() if self.repo.prefix else self.repo.quick_status()
-        paths = {str(path) for path in elsewhere} | self.ownership.users.keys()
+        paths = self.ownership.elsewhere | self.ownership.users.keys()
         for entry in whole.ignored | whole.changed | whole.new:
             if entry in whole.ignored or not entry.startswith(self.repo.prefix):
                 found = (self.repo.top / path for path in disk.walk(self.repo.top, entry))
                 paths.update(os.path.relpath(file, self.folder) for file in found)
-        prints = disk.fingerprints(self.folder, sorted(self.without_outputs(paths)))
+        paths = {path for path in self.without_outputs(paths) if not names.BUSY.search(path)}
+        prints = disk.fingerprints(self.folder, sorted(paths))
         described = ascii([prints, dependencies.digest(self.repo, whole, ())])
         return hashlib.sha256(described.encode()).hexdigest()[:24]

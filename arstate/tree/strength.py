@@ -3,9 +3,10 @@
 What they cannot judge, such as a smaller range of inputs, is listed for the reviewer.
 """
 
+import itertools
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,10 +22,11 @@ _DEFINITION = re.compile(
     r"""|^\s*(?:it|test|TEST(?:_F|_CASE)?|RUN_TEST)[( ]\s*(["'`].*?["'`]|\w[\w, ]*(?=\)))"""
 )
 _SKIP = re.compile(
-    r"\b(skip(if|If|Unless|Test)?|importorskip|xfail|expectedFailure|Skip(f|Now|Test)?|x(it|test|describe)|f(it|describe))"
-    r"(\(|\.|$)|\.(only|todo)\b|#\[ignore|@(Disabled|Ignore)|GTEST_SKIP|TEST_IGNORE|go:build|__test__|collect_ignore"
-    r"|pytest_(ignore_collect|collection_modifyitems|runtest_\w+|pyfunc_call)|^\s*return;?$|\b(if|while) *\(?(False|false|0)\b"
-    r"|AssertionError\b.*[:)]$|(os\._|process\.|sys\.)exit\(0?\)"
+    r"\b(skip(if|If|Unless|Test)?|importorskip|xfail|expectedFailure|Skip(f|Now|Test)?)(\((?!\d)|\.|$)"
+    r"|^\s*[xf](it|test|describe)\(['\"`]|\.(only|todo)[(.]|#\[ignore|@(Disabled|Ignore)|GTEST_SKIP|TEST_IGNORE|go:build"
+    r"|__test__|collect_ignore|pytest_(ignore_collect|collection_modifyitems|runtest_\w+|pyfunc_call)"
+    r"|^\s*return;?$|\b(if|while) *\(?(False|false|0)\b *[:){]|(except|suppress\().*AssertionError"
+    r"|(os\._|process\.|sys\.)exit\(0?\)"
 )
 _TEST_SETTINGS = re.compile(
     r"(^|/)(\.?pytest\.(ini|toml)|tox\.ini|setup\.cfg|pyproject\.toml|package\.json|\.rspec|\.mocharc\.\w+|phpunit\.xml\S*"
@@ -46,6 +48,8 @@ _NOT_BUILT = re.compile(
 
 @dataclass(frozen=True)
 class FileChange:
+    """A change to tests, or to their settings."""
+
     path: str
     old: list[str]
     new: list[str]
@@ -53,29 +57,36 @@ class FileChange:
     added: list[tuple[int, str]]
 
     @property
-    def has_tests(self) -> bool:
-        """By its name; or by its content, since Rust keeps tests beside the code."""
-        return bool(names.TEST.search(self.path)) or any(_DEFINITION.search(line) for line in self.old)
+    def is_settings(self) -> bool:
+        return bool(_TEST_SETTINGS.search(self.path))
 
 
-def between(repo: Repo, older: str, newer: str) -> list[FileChange]:
-    paths = repo.changes(older, newer)
+def between(repo: Repo, older: str, newer: str, sources: Collection[str]) -> list[FileChange]:
+    """What changed in the tests between two commits. The `sources` are tests only if they define one."""
+    changed = repo.changes(older, newer)
+    paths = [path for path in changed if names.TEST.search(path) or _TEST_SETTINGS.search(path) or path.endswith(".rs")]
     before = repo.entries(older, paths)
     after = repo.entries(newer, paths)
     found = []
     for path in paths:
-        old = _decoded(merge.lines_of(repo, before[path]))
-        new = _decoded(merge.lines_of(repo, after[path]))
+        old = _test_lines(path, merge.lines_of(repo, before[path]))
+        new = _test_lines(path, merge.lines_of(repo, after[path]))
         change = FileChange(path, old, new, [], [])
         for hunk in merge.hunks(repo, before[path], after[path]):
             change.removed.extend(enumerate(old[hunk.start : hunk.end], hunk.start + 1))
-            change.added.extend(enumerate(_decoded(list(hunk.lines)), hunk.new_start + 1))
-        found.append(change)
+            change.added.extend(enumerate(new[hunk.new_start : hunk.new_start + len(hunk.lines)], hunk.new_start + 1))
+        if path not in sources or change.is_settings or any(_definitions(old)):
+            found.append(change)
     return found
 
 
-def _decoded(lines: list[bytes]) -> list[str]:
-    return [line.decode(errors="replace").rstrip() for line in lines]
+def _test_lines(path: str, lines: list[bytes]) -> list[str]:
+    """Rust keeps tests at the end of a source file, so there all lines before them are given as empty."""
+    decoded = [line.decode(errors="replace").rstrip() for line in lines]
+    if path.endswith(".rs") and not names.TEST.search(path):
+        start = next((n for n, line in enumerate(decoded) if "#[cfg(test)]" in line), len(decoded))
+        decoded[:start] = [""] * start
+    return decoded
 
 
 def _code(lines: list[str]) -> list[str]:
@@ -117,35 +128,50 @@ def _is_collected(path: str) -> bool:
 
 def weakening(changes: list[FileChange]) -> tuple[str, str] | None:
     """The file in which a change weakens the tests, and how; None if no rule finds that it does."""
-    tests = [change for change in changes if change.has_tests or any(map(_DEFINITION.search, change.new))]
-    assertions = Counter(assertion for change in tests for assertion in _assertions(change.new))
-    defined: Counter[str] = Counter()
-    for change in tests:
-        had_tests = any(_definitions(change.old))
-        if had_tests or _is_collected(change.path):
-            defined.update(name for _, name in _definitions(change.new))
-    skips = Counter(line.strip() for change in tests for line in _code(change.old) if _SKIP.search(line))
+    tests = [change for change in changes if not change.is_settings]
+    settings = [change for change in changes if change.is_settings]
+    rules = (_lost_assertions(tests), _lost_tests(tests), _new_skips(tests), _new_selections(settings))
+    return next(itertools.chain(*rules), None)
 
+
+def _lost_assertions(tests: list[FileChange]) -> Iterator[tuple[str, str]]:
+    left = Counter(assertion for change in tests for assertion in _assertions(change.new))
     for change in tests:
-        assertions.subtract(old_assertions := list(_assertions(change.old)))
-        if lost := [assertion for assertion in old_assertions if assertions[assertion] < 0]:
-            return change.path, f"an assertion is changed or gone: {lost[0]}"
-        old_definitions = Counter(_definitions(change.old))
-        defined.subtract(name for _, name in old_definitions.elements())
-        if lost := [name for _, name in old_definitions if defined[name] < 0]:
-            return change.path, f"the test {lost[0]} is renamed or gone"
+        for assertion in _assertions(change.old):
+            left[assertion] -= 1
+            if left[assertion] < 0:
+                yield change.path, f"an assertion is changed or gone: {assertion}"
+
+
+def _lost_tests(tests: list[FileChange]) -> Iterator[tuple[str, str]]:
+    collected = [change for change in tests if _is_collected(change.path) or any(_definitions(change.old))]
+    left = Counter(name for change in collected for _, name in _definitions(change.new))
+    for change in tests:
+        before = Counter(_definitions(change.old))
+        for _, name in before.elements():
+            left[name] -= 1
+            if left[name] < 0:
+                yield change.path, f"the test {name} is renamed or gone"
         for (owner, name), count in Counter(_definitions(change.new)).items():
-            if count > max(1, old_definitions[owner, name]) and name.isidentifier():
-                return change.path, f"a second {name} hides the first"
-        new_skips = [line.strip() for line in _code(change.new) if _SKIP.search(line)]
-        skips.subtract(new_skips)
-        if added := [line for line in new_skips if skips[line] < 0]:
-            return change.path, f"this line may skip a test: {added[0]}"
-    for change in changes:
-        for _, line in change.removed + change.added if _TEST_SETTINGS.search(change.path) else ():
-            if _SELECTION.search(line):
-                return change.path, f"this line chooses which tests run: {line.strip()}"
-    return None
+            if count > max(1, before[owner, name]) and name.isidentifier():
+                yield change.path, f"a second {name} hides the first"
+
+
+def _new_skips(tests: list[FileChange]) -> Iterator[tuple[str, str]]:
+    allowed = Counter(line.strip() for change in tests for line in _code(change.old))
+    for change in tests:
+        for line in filter(_SKIP.search, _code(change.new)):
+            allowed[line.strip()] -= 1
+            if allowed[line.strip()] < 0:
+                yield change.path, f"this line may skip a test: {line.strip()}"
+
+
+def _new_selections(settings: list[FileChange]) -> Iterator[tuple[str, str]]:
+    for change in settings:
+        before = {line.strip(" ,") for line in change.old if _SELECTION.search(line)}
+        after = {line.strip(" ,") for line in change.new if _SELECTION.search(line)}
+        for line in sorted(after - before) + sorted(before - after):
+            yield change.path, f"this line chooses which tests run: {line}"
 
 
 def rewritten_line(change: FileChange) -> str | None:
@@ -156,12 +182,11 @@ def rewritten_line(change: FileChange) -> str | None:
 
 def for_review(changes: list[FileChange]) -> list[str]:
     """The lines of existing tests, and of their settings, that were changed. Lines that only moved are left out."""
-    tests = [change for change in changes if change.has_tests or _TEST_SETTINGS.search(change.path)]
-    removed = {line.strip() for change in tests for _, line in change.removed}
-    added = {line.strip() for change in tests for _, line in change.added}
+    removed = {line.strip() for change in changes for _, line in change.removed}
+    added = {line.strip() for change in changes for _, line in change.added}
     moved = (removed & added) | {""}
     listed = []
-    for change in tests:
+    for change in changes:
         if change.old or not any(map(_DEFINITION.search, change.new)):  # a new file of tests can only add strength
             lines = [(number, "-", line) for number, line in change.removed]
             lines += [(number, "+", line) for number, line in change.added]

@@ -1,220 +1,248 @@
 """The night's work: workers take turns and submit experiments until a limit, and the session is left whole."""
 
-from __future__ import annotations
-
-import os
-import re
 import threading
 from collections.abc import Iterator
 from concurrent import futures
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 
-from arstate import files, layout, locks, prompts, session, text
+from arstate import files, layout, locks, text
+from arstate.agents.hosts.agents import Reply
+from arstate.agents.loop import conversation, requests, worktree
+from arstate.agents.loop.conversation import Context
+from arstate.agents.loop.judge import Judge
+from arstate.agents.loop.worktree import Worktree
+from arstate.agents.turns import Turns
 from arstate.errors import Refused, Stopped
-from arstate.experiment import edits, hooks, journal, stock
-from arstate.experiment.run import MAX_REFUSALS
-from arstate.git import Repo
+from arstate.experiment import hooks
+from arstate.experiment.pausing import DRIVING
+from arstate.experiment.run import MAX_REFUSALS, Proposal
 from arstate.log import progress, writer
 from arstate.log.model import Run
-from arstate.loop import desks
 from arstate.measure import process
-from arstate.turns import Turns
-from arstate.views import brief, verdict
+from arstate.session import access, recording
+from arstate.session.session import commit_of
+from arstate.tree import merge
+from arstate.tree.git import Repo
+from arstate.views import result
 
 PLAN = ".autoresearch/plan"  # where a worker says what it is about to try
 
 
 def say(line: str) -> None:
-    print(line + "\n", end="", flush=True)
+    print(line + "\n", end="", flush=True)  # in one write, since several threads speak
 
 
 @contextmanager
 def driving(repo: Repo) -> Iterator[None]:
     """Hold the session against every other writer, having cleared up after a driver that was killed."""
-    killed = os.path.exists(os.path.join(repo.folder, layout.DRIVING))
-    if not killed:
-        with session.writing(repo.folder, repo=repo):
+    if not layout.private(repo.folder, DRIVING).exists():
+        with recording.writing(repo.folder, repo=repo):
             pass  # from here on only the refs are trusted, so they must hold what the log does now
     with locks.driver(repo.folder):
         with locks.experiment(repo.folder):
             pass  # refuses while an experiment of someone else's runs
         with locks.children(repo.folder):
-            if killed:
-                _drop_leftovers(repo.folder, os.stat(layout.private(repo.folder, locks.CHILDREN)).st_mtime_ns)
-            desks.remove_worktrees(repo)
+            _remove_worktrees(repo)
             try:
                 yield
             finally:
-                desks.remove_worktrees(repo)
+                _remove_worktrees(repo)
 
 
-def _drop_leftovers(folder: str, ended: int) -> None:
-    """What the last agent left must not pass for the user's files. What came after it had ended may be."""
-    with desks.main_lab(folder) as lab:
-        desks.uncommit(lab)
-        found = edits.pending(lab)
-        doubtful = (found.outside | found.status.new) - set(lab.state.get("switched", ())) - found.protected
-        later = {path for path in doubtful if (stock.fingerprint(folder, path) or [0, 0, 0])[2] > ended}
-        if saved := edits.drop(lab, found, found.droppable - later):
-            say(f"the edits of an interrupted turn are saved as {saved}, and dropped")
+def _remove_worktrees(repo: Repo) -> None:
+    for way_back in worktree.remove_all(repo):
+        say(f"an agent's unfinished edit is dropped. {way_back}")
+
+
+@dataclass
+class Worker:
+    number: int
+    worktree: Worktree
+    is_busy: bool = False  # whether it holds a place in the limit of runs
+    doing: str = ""  # the description of the edit that it has submitted
+    feedback: str = ""
+    crashed: Run | None = None  # the run that its next turn repairs
+    repairs: int = 0
 
 
 class Driver:
-    def __init__(self, repo: Repo, turns: Turns, workers: int, fix_attempts: int, guidance: str) -> None:
-        self.repo, self.folder, self.turns = repo, repo.folder, turns
-        self.fix_attempts, self.guidance = fix_attempts, guidance
-        self.desks = [desks.Worktree(repo, n + 1) if workers > 1 else desks.Desk(repo) for n in range(workers)]
+    def __init__(self, judge: Judge, turns: Turns, workers: int, fix_attempts: int, guidance: str) -> None:
+        self.judge = judge
+        self.repo = judge.repo
+        self.folder = judge.repo.folder
+        self.turns = turns
+        self.fix_attempts = fix_attempts
+        self.guidance = guidance
+        home = worktree.home(self.repo)
+        self.workers = [Worker(number, Worktree(self.repo, home / str(number))) for number in range(1, workers + 1)]
         self.changed = threading.Condition()
-        self.busy: dict[desks.Desk, str] = {}  # who holds a place in the run limit, and what they submitted
         self.misses = 0  # turns in a row that led to no experiment
         self.failure: BaseException | None = None
-        self.history = session.read(self.folder, repo)
+        self.history = recording.read(self.folder, self.repo)
         self.hooks = hooks.around(self.folder, self.history)
 
     def drive(self) -> progress.Progress:
-        marker = os.path.join(self.folder, layout.DRIVING)
-        files.write(marker, b"")
-        with futures.ThreadPoolExecutor(len(self.desks)) as pool:
+        marker = layout.private(self.folder, DRIVING)
+        marker.touch()
+        with futures.ThreadPoolExecutor(len(self.workers)) as pool:
             try:
-                working = [pool.submit(self._work, desk) for desk in self.desks]
+                working = [pool.submit(self._work, worker) for worker in self.workers]
                 while futures.wait(working, 0.2).not_done:
-                    if self._progress().state != "active":
+                    if self._is_over():
                         self.turns.cancel.set()
             except KeyboardInterrupt as interrupt:
                 self.failure = interrupt
                 process.abort.set()
                 self.turns.cancel.set()
         process.abort.clear()
-        with suppress(Refused):  # a moved HEAD, say, which `on` will ask about
-            if len(self.desks) == 1:
-                self.desks[0].clear()
-            files.remove(marker)
         if self.failure:
             raise self.failure
-        with session.writing(self.folder, repo=self.repo) as history:
+        with recording.writing(self.folder, repo=self.repo) as history:
             now = progress.of(self.folder, history)
             if now.state == "paused" and history.events[-1]["type"] != "pause":
                 writer.append_event(self.folder, history, {"type": "pause", "why": now.why})
+        marker.unlink(missing_ok=True)
         return now
 
-    def _progress(self) -> progress.Progress:
+    def _is_over(self) -> bool:
+        if progress.of(self.folder, self.history).state == "active":
+            return False
+        with self.changed:  # the budget may only seem spent, because the machine has slept
+            return self._refresh().state != "active"
+
+    def _refresh(self) -> progress.Progress:
+        access.give_back_sleep(self.repo)
+        self.history = recording.read(self.folder, self.repo)
         return progress.of(self.folder, self.history)
 
-    def _work(self, desk: desks.Desk) -> None:
-        feedback, broken, repairs = "", None, 0
+    def _work(self, worker: Worker) -> None:
         try:
-            while self._admit(desk):
+            while self._admit(worker):
                 try:
-                    run, feedback = self._attempt(desk, feedback, broken)
+                    run = self._attempt(worker)
                 finally:
                     with self.changed:
-                        del self.busy[desk]
+                        worker.is_busy = False
+                        worker.doing = ""
                         self.changed.notify_all()
-                repairs = repairs + 1 if broken else 0
-                broken = run if run and run.status == "crash" and repairs < self.fix_attempts else None
+                worker.repairs = worker.repairs + 1 if worker.crashed else 0
+                is_repaired = run and run.status == "crash" and worker.repairs < self.fix_attempts
+                worker.crashed = run if is_repaired else None
         except Stopped:
             pass
         except BaseException as error:
             self.failure = self.failure or error
             self.turns.cancel.set()
 
-    def _admit(self, desk: desks.Desk) -> bool:
+    def _admit(self, worker: Worker) -> bool:
         """Take a place for one more experiment, if the limits leave one."""
         with self.changed:
             while True:
-                self.history = session.read(self.folder, self.repo)
-                now = self._progress()
+                now = self._refresh()
                 if now.state != "active" or self.turns.cancel.is_set() or not self.turns.affordable:
                     return False
-                if now.experiments + len(self.busy) < now.limits.get("max_runs", float("inf")):
-                    self.busy[desk] = ""
+                under_way = sum(other.is_busy for other in self.workers)
+                if now.limits.max_runs is None or now.experiments + under_way < now.limits.max_runs:
+                    worker.is_busy = True
                     return True
                 self.changed.wait()
 
-    def _attempt(self, desk: desks.Desk, feedback: str, broken: Run | None) -> tuple[Run | None, str]:
-        """One turn and its experiment. Returns the run, or else what the next turn should be told."""
-
-        def lay_out() -> None:
-            desk.bring_back(broken) if broken else desk.begin()
-
-        def start_over() -> None:
-            desk.clear()
-            lay_out()
-
+    def _attempt(self, worker: Worker) -> Run | None:
+        """One turn and its experiment. None if it led to none."""
         try:
-            lay_out()
-        except Refused:  # the crashed change conflicts with a later keep
-            return None, ""
-        reply = self.turns.take(self._prompt(desk, feedback, broken), desk.folder, say, start_over)
-        if self.turns.cancel.is_set():
-            raise Stopped("the loop is ending.")
-        description, lessons = self._read(reply.text)
+            self._prepare(worker)
+        except (Refused, OSError) as error:
+            self._miss(worker, f"worker {worker.number} cannot start: {getattr(error, 'problem', error)}")
+            return None
+        reply = self._take_turn(worker)
         try:
             if reply.failure:
                 raise Refused(f"the agent failed: {reply.detail}.")
-            self.busy[desk] = description
-            run = desk.submit(description)
+            run = self._submit(worker, self._keep_notes(worker, reply.text))
         except Stopped:
             raise
         except Refused as refusal:
-            return None, self._miss(desk, refusal)
+            self._miss(worker, refusal.problem)
+            return None
+        worker.worktree.forget_edits()
+        worker.feedback = ""
         self.misses = 0
-        say(f"{verdict.line(self.history.current, run)}: {text.plain(description, 100)}")
-        for lesson in lessons:
-            session.note(self.folder, lesson, self.repo, run.number)
-        if run.reason == "void":
-            desk.clear()
+        return run
+
+    def _submit(self, worker: Worker, proposal: Proposal) -> Run:
+        worker.doing = proposal.description
+        run = self.judge.submit(worker.worktree, proposal)
+        self._report(run, proposal)
+        if run.reason == "void" and not self._is_over():  # as when the user has saved a file meanwhile
+            self._prepare(worker, run)
+            run = self.judge.submit(worker.worktree, proposal)
+            self._report(run, proposal)
+        return run
+
+    def _prepare(self, worker: Worker, run: Run | None = None) -> None:
+        """Put the best into the worktree, with the edit of `run` or of the run to repair."""
+        tree = worker.worktree
+        tree.reset(self.judge.read())
+        (tree.folder / PLAN).unlink(missing_ok=True)
+        if run := run or worker.crashed:
+            try:
+                tree.put(merge.carry_over(tree.repo, tree.base, [(commit_of(run) + "^", commit_of(run))]))
+            except merge.Conflict:  # with a later keep
+                worker.crashed = None
+
+    def _take_turn(self, worker: Worker) -> Reply:
+        tree = worker.worktree
+
+        def start_over() -> None:
+            if way_back := tree.save_edits():
+                say(f"the edit of that try is dropped. {way_back}")
+            self._prepare(worker)
+
+        with requests.answered(tree.folder, lambda what: self.judge.try_out(tree, what)):
+            reply = self.turns.take(self._prompt(worker), tree.folder, say, start_over)
+        if self.turns.cancel.is_set():
+            raise Stopped("the loop is ending.")
+        return reply
+
+    def _keep_notes(self, worker: Worker, reply: str) -> Proposal:
+        """Save the agent's ideas and lessons. Returns what it says of its edit."""
+        worker.worktree.bring_notes_back()
+        answer = conversation.read(reply)
+        if answer.ideas:
+            files.append(self.folder / layout.IDEAS, "".join(f"- {text.markdown(idea)}\n" for idea in answer.ideas))
+        for number, lesson in answer.lessons:
+            if self.history.find(number):
+                recording.note(self.folder, lesson, self.repo, number)
+        return answer.proposal
+
+    def _prompt(self, worker: Worker) -> str:
+        if worker.crashed:
+            return conversation.repairing(self.folder, self.history, self.guidance, worker.crashed)
+        others = []
+        for other in self.workers:
+            if other is not worker:
+                doing = other.doing or files.read_text(other.worktree.folder / PLAN)
+                others.append(f"- worker {other.number}: {text.plain(doing, 200) or 'has not said yet'}")
+        context = Context(self.guidance, self.hooks, worker.feedback, f"{worker.number} of {len(self.workers)}", others)
+        return conversation.proposing(self.folder, self.history, context)
+
+    def _report(self, run: Run, proposal: Proposal) -> None:
+        lines = [f"{result.line(self.history.current, run)}: {text.plain(proposal.description, 100)}"]
+        say("\n".join(lines + [f"note: {text.plain(note)}" for note in proposal.notes]))
+        proposal.notes.clear()
         with self.changed:
-            self.hooks = hooks.around(self.folder, session.read(self.folder, self.repo), run)
-        return run, ""
+            self._refresh()
+            self.hooks = hooks.around(self.folder, self.history, run)
 
-    def _miss(self, desk: desks.Desk, refusal: Refused) -> str:
-        problem = text.plain(refusal.problem, 400)
+    def _miss(self, worker: Worker, problem: str) -> None:
+        worker.feedback = text.plain(problem, 400)
         self.misses += 1
-        try:
-            saved = desk.clear()
-        except Refused:  # dropping edits cannot mend it
-            saved, self.misses = None, MAX_REFUSALS
-        say(f"no experiment: {problem}" + f" The edit is saved as {saved}, and dropped." * bool(saved))
+        way_back = ""
+        with suppress(Refused, OSError):
+            way_back = worker.worktree.save_edits()
+        worker.worktree.forget_edits()
+        dropped = f" The edit is dropped. {way_back}" if way_back else ""
+        say(f"no experiment: {worker.feedback}{dropped}")
         if self.misses >= MAX_REFUSALS:
-            session.pause(self.folder, f"turn after turn led to no experiment, the last: {problem}")
-        return problem
-
-    def _read(self, reply: str) -> tuple[str, list[str]]:
-        """The description and the lessons in a reply. Its ideas go into the backlog."""
-        marked = r"(?m)^\W*(LESSON|IDEA):\W*(.+)$"
-        said = re.findall(marked, reply)
-        if ideas := "".join(f"- {text.prose(idea[:500])}\n" for kind, idea in said if kind == "IDEA"):
-            files.append(os.path.join(self.folder, layout.IDEAS), ideas.encode(errors="replace"), sync=False)
-        last = re.sub(marked, "", reply).strip().rpartition("\n")[2].strip()
-        return last[:2000] or "no description", [lesson[:2000] for kind, lesson in said if kind == "LESSON"]
-
-    def _prompt(self, desk: desks.Desk, feedback: str, broken: Run | None) -> str:
-        now = self._progress()
-        files.remove(os.path.join(desk.folder, PLAN))
-        state = brief.render(brief.digest(self.history), now)
-        if broken:
-            output = files.read(journal.output_path(self.folder, broken.record["attempt"])).decode(errors="replace")
-            error = f"{broken.record['detail']}\n{text.tail(output, 30)}"
-            return prompts.fill("repair", brief=state, description=broken.description, error=error)
-        others = [f"- {self._doing(other)}" for other in self.desks if other is not desk]
-        return prompts.fill(
-            "propose",
-            brief=state,
-            objective=_text(self.folder, layout.OBJECTIVE)[:6000],
-            ideas=_text(self.folder, layout.IDEAS)[-3000:],
-            guidance=self.guidance,
-            hooks="\n".join(self.hooks),
-            feedback=feedback,
-            others="\n".join(others),
-            place=f"{self.desks.index(desk) + 1} of {len(self.desks)}",
-            stuck=prompts.page("references", "stuck.md") if now.dry >= 5 else "",
-        )
-
-    def _doing(self, desk: desks.Desk) -> str:
-        said = self.busy.get(desk) or _text(desk.folder, PLAN)
-        return f"worker {self.desks.index(desk) + 1}: {text.plain(said, 200) or 'has not said yet'}"
-
-
-def _text(folder: str, name: str) -> str:
-    return files.read(os.path.join(folder, name)).decode("utf-8-sig", "replace").strip()
+            recording.pause(self.folder, f"turn after turn led to no experiment, the last: {worker.feedback}")

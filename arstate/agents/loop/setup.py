@@ -1,39 +1,60 @@
 """From a goal to a session: an agent proposes the `init` line, and the baseline proves it."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from collections.abc import Callable
+from pathlib import Path
 
-from arstate import layout, prompts, text
+from arstate import layout, text
+from arstate.agents import prompts
+from arstate.agents.loop.driver import say
+from arstate.agents.turns import Turns
 from arstate.errors import Refused
 from arstate.log import reader
-from arstate.turns import Turns
 
 TRIES = 3
+# In the order in which they say what the goal is.
+OTHER_TOOLS_FILES = ("program.md", "gra_config.json", ".auto/prompt.md", ".auto/log.jsonl")
 
 
-def set_up(folder: str, goal: str, turns: Turns, say: Callable[[str], None], init: Callable[[list[str]], str]) -> None:
-    """`init` carries out the arguments of `arstate init`, and returns what that prints."""
+def other_tools_files(folder: Path) -> list[str]:
+    return [name for name in OTHER_TOOLS_FILES if (folder / name).is_file()]
+
+
+def set_up(folder: Path, goal: str, turns: Turns, init: Callable[[list[str]], None]) -> None:
+    """`init` carries out the arguments of `arstate init`."""
     failure = ""
-    guide = {"guide": prompts.section("Set up"), "recipes": prompts.page("references", "recipes.md")}
     for _ in range(TRIES):
-        reply = turns.take(prompts.fill("setup", goal=goal, failure=failure, **guide), folder, say, lambda: None)
-        if layout.find(folder) and reader.load(folder).current.measured:
+        reply = turns.take(_prompt(folder, goal, failure), folder, say, lambda: None)
+        if reader.load(folder).current.config.measured:
             return  # an agent that may run anything has run `init` itself
         try:
             if reply.failure:
                 raise Refused(f"the agent failed: {reply.detail}.")
             words = _arguments(reply.text)
             say(f"set-up: {text.plain(shlex.join(['arstate', 'init', *words]))}")
-            return say(init(words))
+            return init(words)
         except Refused as refusal:
             say(f"set-up failed: {text.block(refusal.problem)}")
             failure = f"{reply.text[-2000:]}\n\n{refusal}"
         if not turns.affordable:
             break
     raise Refused("the agent found no set-up that works.", "Run `arstate init` yourself, then `arstate loop`.", "")
+
+
+def _prompt(folder: Path, goal: str, failure: str) -> str:
+    """The agent cannot open the skill's pages, so they come with the prompt."""
+    references = layout.packed("skills", "autoresearch", "references")
+    recipes = [references / "recipes.md", *sorted(references.glob("recipes/*.md"))]
+    return prompts.fill(
+        "setup",
+        goal=goal,
+        guide=prompts.section("Set up"),
+        recipes="\n".join(page.read_text("utf-8") for page in recipes),
+        found=", ".join(other_tools_files(folder)),
+        takeover=prompts.page("references", "takeover.md"),
+        failure=failure,
+    )
 
 
 def _arguments(reply: str) -> list[str]:

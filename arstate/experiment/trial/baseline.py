@@ -1,0 +1,185 @@
+"""The trial of `init` and `on`: measure the best, learn which files are outputs, and find how a keep can be proven."""
+
+import dataclasses
+import shlex
+import time
+from contextlib import closing
+
+from arstate import text, verdict
+from arstate.experiment import named
+from arstate.experiment.trial import same
+from arstate.experiment.trial.bench import Bench
+from arstate.experiment.trial.job import BENCHMARKS, Failed, ProofPlan
+from arstate.experiment.trial.places import InCheckout
+from arstate.experiment.trial.trial import Trial
+from arstate.tree import dependencies, disk, names, outputs, strength
+
+PROOF_SECONDS = 120  # a fresh checkout may take this much longer than three times the same commands in place
+
+
+class Baseline(Trial):
+    """A job of the kind "settings" keeps the stored value, and only tries the other commands."""
+
+    def decide(self) -> None:
+        self.outcome.status = "keep"
+        self.outcome.reason = "baseline"
+        self.outcome.method = "checks"
+        self.in_place.switch("best")
+        self.in_place.install()
+        self.started_ns = disk.now(self.tree.repo.store)
+        self.before = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+        self.in_place.show("best")
+        self._find_rebuilt()
+        self._check_first()
+        if self.job.kind == "baseline":
+            for what in BENCHMARKS:
+                if getattr(self.config, what):
+                    self._calibrate(what)
+        if self.config.same:
+            same.try_on_baseline(self)
+        self.profile()
+        self._learn_outputs()
+        self.known.observed.seconds |= self.shell.seconds
+        self.known.plan = self._plan_proof()
+        self.known.tests = self.outcome.tests
+        self.outcome.proof = "checkout" if self.known.plan.in_checkout else "in place"
+        self.outcome.known = self.known
+
+    def require_undisturbed(self) -> None:
+        """`_learn_outputs` has looked at all that changed."""
+
+    def _find_rebuilt(self) -> None:
+        """What a build writes anew each time, a side need not inherit: it may be a file that this side never makes."""
+        if self.config.prepare and self.shell.seconds["prepare"] < PROOF_SECONDS:
+            built = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+            self.in_place.build("prepare")
+            again = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+            self.tree.ownership.rebuilt = outputs.written(built, again, 0)
+
+    def _check_first(self) -> None:
+        """They fail sooner than a calibration ends. But they may test what only the benchmark builds."""
+        if self.checks_are_the_benchmark and self.job.kind == "baseline":
+            return
+        try:
+            self.check(self.in_place)
+        except Failed as failure:
+            if not self.config.command or "timed out" in failure.detail:
+                raise
+            self.patience.run(self.in_place, "command")
+            self.check(self.in_place, once=True)
+
+    def _calibrate(self, what: str) -> None:
+        bench = Bench(self.in_place, self.patience, what)
+        found = verdict.calibrate(bench, self.rng, self.job.rules)
+        self.known.memories[what] = found.if_kept
+        if what != "command":
+            return
+        self.note(found, bench)
+        self.outcome.change = None
+        self.outcome.notes += bench.readings[0].notes
+        if bench.last:
+            self.outcome.cpu_share = bench.last.cpu / bench.last.wall
+        if self.checks_are_the_benchmark:
+            self.outcome.tests = strength.passed_count(text.block(bench.output))
+        for bound in bench.bounds:
+            if bound.name not in self.outcome.metrics:
+                raise Failed("crash", "limit", f"--limit names {bound.name}, which is no secondary metric")
+            self.known.observed.spreads[bound.name] = max(bench.series(bound.name)) - min(bench.series(bound.name))
+
+    def _learn_outputs(self) -> None:
+        """What the commands wrote is output. An editable or protected file cannot be: no guard would hold for it."""
+        tree = self.tree
+        ownership = tree.ownership
+        self.in_place.outputs.collect()
+        self.in_place.outputs.doubtful.clear()
+        status = tree.repo.status()
+        if status.head != self.status.head:
+            raise Failed("crash", "moved", "HEAD moved meanwhile")
+        written = outputs.written(self.before, outputs.listing(tree, status, whole=True), self.started_ns)
+        written = (written | (status.changed - self.status.changed)) - status.nested - set(self.job.paths)
+        written = {path for path in tree.without_harmless(written) if not names.is_secret_name(path)}
+
+        tracked = {path for path in written & status.changed if not names.LOCK_FILE.search(path)}
+        rewritten = tree.repo.matching(tracked, self.config.scope, status.head)
+        rewritten |= tree.repo.matching(tracked, tree.protected_specs(), status.head)
+        rewritten |= {path for path in tracked if names.TEST.search(path) or names.BENCHMARK.search(path)}
+        built = self._named_products(written)
+        rewritten |= {path for path in disk.changed(tree.folder, ownership.guarded) if path not in built}
+        if rewritten:
+            advice = f"if it is generated, add --scope {shlex.quote(':!' + min(rewritten))}"
+            raise Failed("crash", "rewritten", f"{text.listed(sorted(rewritten))} was rewritten ({advice})")
+
+        self._add_outputs(written, {path for path in written if not self.before.get(path)} - status.changed, built)
+        ownership.ignored |= status.ignored
+        ownership.packages = dependencies.package_names(tree.repo, status)
+
+    def _named_products(self, written: set[str]) -> set[str]:
+        """The files that are protected only because a command names them, and are plainly built, as `./main` is."""
+        untracked = set(self.config.named_files) & written - self.tree.untracked_matches(self.config.protect)
+        untracked -= set(self.tree.repo.tracked([f":(literal){path}" for path in untracked]))
+        is_ignored = untracked - self.status.new
+        return is_ignored | {path for path in untracked if b"\0" in names.first_bytes(self.tree.folder / path)}
+
+    def _add_outputs(self, written: set[str], made: set[str], built: set[str]) -> None:
+        ownership = self.tree.ownership
+        still_named = tuple(path for path in self.tree.config.named_files if path not in built)
+        self.tree.config = dataclasses.replace(self.tree.config, named_files=still_named)
+        ownership.guarded = {path: seen for path, seen in ownership.guarded.items() if path not in built}
+        protected = self.tree.untracked_protected()  # with those that the commands have made, such as snapshots
+        ownership.guarded |= disk.fingerprints(self.tree.folder, protected - ownership.guarded.keys(), hashed=True)
+        ownership.outputs = (ownership.outputs | written) - protected
+        ownership.products = (ownership.products | made) & ownership.outputs
+        ownership.users = {path: seen for path, seen in ownership.users.items() if path not in ownership.outputs}
+
+    def _plan_proof(self) -> ProofPlan:
+        """The strictest proof that the baseline passes: first with none of the files that git ignores."""
+        if named.reaches_code_in(self.tree, self.tree.repo.top):
+            return ProofPlan(in_checkout=False, why_not="a command names the project's folder by its full path")
+        installed = dependencies.digest(self.tree.repo, self.status, ())
+        has_ignored = bool(self.tree.without_harmless(self.status.ignored))
+        plan = self._try_checkout(with_ignored=False)
+        if has_ignored and not (plan.in_checkout and plan.same_value) and "timed out" not in plan.why_not:
+            second = self._try_checkout(with_ignored=True)
+            if not plan.in_checkout or (second.in_checkout and second.same_value):
+                plan = second
+        if dependencies.digest(self.tree.repo, self.status, ()) != installed:
+            self.in_place.show("best")  # its commands have pointed the installed packages at the checkout
+            self.patience.run(self.in_place, "checks" if self.config.checks else "command")
+            return ProofPlan(in_checkout=False, why_not="the commands install packages")
+        return plan
+
+    def _try_checkout(self, with_ignored: bool) -> ProofPlan:
+        plan = ProofPlan(with_ignored=with_ignored)
+        in_place = sum(self.known.observed.seconds.get(what, 0) for what in ("prepare", "command", "checks"))
+        started = time.monotonic()
+        shown = self.shell.shown
+        with closing(InCheckout(self.in_place, plan, started + PROOF_SECONDS + 3 * in_place)) as checkout:
+            try:
+                checkout.show("best")
+                if self.config.command and not self.job.is_slow:
+                    plan = self._try_benchmark(checkout, plan)
+                if self.config.checks and not self.checks_are_the_benchmark:
+                    self.patience.run(checkout, "checks")
+                checkout.require_unchanged()
+            except Failed as failure:
+                return ProofPlan(in_checkout=False, why_not=f"in a fresh checkout, {failure.detail}")
+            finally:
+                self.shell.shown = shown
+            # A build that was up to date wrote nothing in place. Here it has shown all that it makes.
+            made = {path for path in checkout.written() if disk.present(self.tree.folder, path)}
+        ownership = self.tree.ownership
+        built = self._named_products(made)
+        made = {path for path in made if not names.is_secret_name(path)} - (ownership.guarded.keys() - built)
+        folders = {entry for entry in ownership.ignored if entry.endswith("/")}
+        self._add_outputs(made, {path for path in made if names.is_under(path, folders)}, built)
+        self.known.observed.seconds["checkout"] = round(time.monotonic() - started, 3)
+        return plan
+
+    def _try_benchmark(self, checkout: InCheckout, plan: ProofPlan) -> ProofPlan:
+        bench = Bench(checkout, self.patience, "command")
+        expected = self.known.memories["command"].value
+        if bench.measure("best", 1) == expected or not self.known.is_exact():
+            return plan
+        if bench.measure("best", 2) == expected:
+            return dataclasses.replace(plan, cold=True)
+        return dataclasses.replace(plan, same_value=False)

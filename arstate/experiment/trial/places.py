@@ -1,0 +1,229 @@
+"""Where a trial's commands run: in the project's own folder, or in a fresh checkout of a side's commit."""
+
+import dataclasses
+import shutil
+import sys
+import time
+from pathlib import Path
+
+from arstate import files, layout, locks, text
+from arstate.experiment.trial.job import Failed, Job, ProofPlan, time_limit, void
+from arstate.measure.process import Children, Finished
+from arstate.session import journal
+from arstate.tree import checkout, dependencies, disk, names, outputs, sides
+from arstate.tree.git import GitError, Repo
+from arstate.tree.outputs import Outputs
+from arstate.tree.ownership import WorkTree
+from arstate.tree.sides import Sides
+
+LABELS = {"command": "the benchmark", "holdout": "the holdout", "checks": "the checks"}
+
+
+def label(what: str) -> str:
+    return LABELS.get(what, f"--{what}")
+
+
+class Shell:
+    """Runs the session's commands, each named by its setting, and tells `status` which one is running."""
+
+    def __init__(self, job: Job, store: Path, children: Children) -> None:
+        self.job = job
+        self.children = children
+        self.output_file = store / "command"
+        self.seconds: dict[str, float] = {}  # the longest that each command took
+        self.shown = ""  # the end of the output that is worth keeping with the result
+
+    def run(self, what: str, folder: Path, env: dict[str, str], step: str, limit: float | None) -> Finished:
+        marker = self.job.folder / layout.RUNNING
+        if running := files.read_json(marker):
+            output = "" if what == "holdout" else f"{self.output_file}.out"
+            running_now = dataclasses.replace(locks.Running(**running), step=step, output=output)
+            files.write_json(marker, dataclasses.asdict(running_now), sync=False)
+        _show_progress(f"{step}...")
+        try:
+            done = self.children.run(
+                getattr(self.job.config, what), folder, self.output_file, limit, self.job.env | env
+            )
+        finally:
+            _show_progress("")
+        self.seconds[what] = round(max(self.seconds.get(what, 0), done.wall), 3)
+        if done.failure and what != "holdout":
+            self.shown = done.tail()
+        return done
+
+
+def _show_progress(line: str) -> None:
+    if sys.stderr.isatty():
+        print(f"\r\x1b[K{line}", end="", file=sys.stderr, flush=True)
+
+
+class Place:
+    """A folder that holds one side at a time."""
+
+    def __init__(self, job: Job, tree: WorkTree, shell: Shell) -> None:
+        self.job = job
+        self.tree = tree
+        self.shell = shell
+        self.folder = tree.folder
+        self.side = ""
+        self.env: dict[str, str] = {}
+        self.is_cold = False  # whether the side has no outputs yet from an execution of the benchmark
+
+    def show(self, side: str) -> None:
+        """Put a side here and build it, unless it is here already."""
+        raise NotImplementedError
+
+    def before_execution(self) -> None:
+        pass
+
+    def limit(self, what: str) -> float | None:
+        return time_limit(self.job.config, self.job.known.observed, what)
+
+    def run(self, what: str, seed: int | None = None, step: str = "") -> Finished:
+        is_measured = what == "command" and self.side == self.job.measured_side
+        out = journal.scratch(self.job.folder) / ("out" if is_measured else "other")
+        shutil.rmtree(out, ignore_errors=True)
+        layout.private(self.job.folder)
+        out.mkdir(parents=True)
+        env = self.env | {"AUTORESEARCH_OUT": str(out), "AUTORESEARCH_SEED": str(seed or 0)}
+        return self.shell.run(what, self.folder, env, step or what, self.limit(what))
+
+    def failure(self, what: str, reason: str, happened: str) -> Failed:
+        if self.side != self.job.measured_side:
+            return void(f"{label(what)} {happened} on the code to beat")
+        if what == "checks":
+            return Failed("checks_failed", "checks", f"the checks {happened}")
+        return Failed("crash", reason, f"{label(what)} {happened}")
+
+    def build(self, what: str) -> None:
+        """Run `--prepare` or `--install`. A quick failure gets a second try, since these often use the network."""
+        if getattr(self.job.config, what):
+            done = self.run(what)
+            if done.failure and not done.cut and done.wall < 10:
+                done = self.run(what)
+            if done.failure:
+                raise self.failure(what, done.cut or "exit", done.failure)
+
+
+class InPlace(Place):
+    """The project's own folder, in which editable installs and build folders keep working."""
+
+    def __init__(self, job: Job, tree: WorkTree, shell: Shell) -> None:
+        super().__init__(job, tree, shell)
+        self.sides = Sides(tree.repo, job.paths)
+        self.side = job.in_tree
+        self.built = ""
+        self.outputs = Outputs(tree, job.paths, job.outputs_side)
+        self.contested = self.sides.differing("candidate", job.reference)
+        self.manifests = set(filter(names.MANIFEST.search, tree.repo.tracked(["."]) if job.config.install else []))
+        self.manifests.update(filter(names.MANIFEST.search, job.paths))
+        self.outputs.copy_start()
+        self.outputs.look()
+
+    def show(self, side: str) -> None:
+        if self.built == side:
+            return
+        self.switch(side)
+        self.install()
+        self.outputs.look()
+        self.build("prepare")
+        self.built = side
+
+    def switch(self, side: str, outputs_of: str = "") -> None:
+        """Exchange the files, and end whatever the last side's commands left running."""
+        self.stop()
+        self.sides.verify(self.side)
+        self.outputs.collect()
+        self.outputs.switch(outputs_of or side, self._not_inherited(outputs_of or side))
+        self.outputs.age()
+        self.sides.put(side, sorted({*self.sides.differing(self.side, side), *self.contested}))
+        self.side = side
+
+    def stop(self) -> None:
+        self.shell.children.end()
+        self.built = ""
+
+    def _not_inherited(self, side: str) -> set[str]:
+        """The outputs that a side must not start with. No build removes what a deleted source once made."""
+        job = self.job
+        if side in self.outputs.own or side == job.outputs_side:
+            return set()
+        lacks_a_file = any(self.sides.has(job.outputs_side, path) > self.sides.has(side, path) for path in job.paths)
+        if lacks_a_file or (job.kind == "confirm" and job.known.is_exact()):
+            self.outputs.cleaned.add(side)
+            self.is_cold = True
+            return self.tree.ownership.products
+        return self.tree.ownership.rebuilt
+
+    def install(self) -> None:
+        """Make the installed packages those of the manifests in the tree."""
+        if self.job.config.install and self._installed() != self.tree.ownership.installed:
+            self.build("install")
+            self.tree.ownership.installed = self._installed()
+            self.tree.save()
+
+    def _installed(self) -> str:
+        return dependencies.digest(self.tree.repo, self.tree.repo.quick_status(), self.manifests)
+
+    def before_execution(self) -> None:
+        """Neither side may find its caches warm because it happened to run twice in a row."""
+        if self.job.config.prepare:
+            sides.drop_bytecode(self.folder, self.contested)
+        else:
+            self.sides.verify(self.side)
+            self.outputs.age()
+            self.sides.put(self.side, self.contested)
+
+
+class InCheckout(Place):
+    """A fresh checkout, which has none of the leftovers of the project's folder."""
+
+    def __init__(self, in_place: InPlace, plan: ProofPlan, deadline: float | None = None) -> None:
+        super().__init__(in_place.job, in_place.tree, in_place.shell)
+        self.in_place = in_place
+        self.plan = plan
+        self.deadline = deadline
+        self.copy: WorkTree | None = None
+        self.furnished: disk.Fingerprints = {}
+
+    def show(self, side: str) -> None:
+        if self.side == side:
+            return
+        # An absolute path in a build file, or an installed package, may still lead to the project's folder.
+        self.in_place.show(side)
+        self.in_place.stop()
+        self.side = side
+        self.is_cold = True
+        try:
+            top = checkout.make_temporary(self.tree.repo, self.job.commits[side])
+            self.env = checkout.furnish(self.tree, top, self.plan.with_ignored)
+        except (GitError, OSError) as error:
+            raise void(f"no checkout could be made ({text.plain(error, 200)})") from None
+        self.folder = top / self.tree.repo.prefix
+        self.folder.mkdir(parents=True, exist_ok=True)
+        self.copy = WorkTree(Repo(self.folder), self.job.config)
+        self.furnished = outputs.listing(self.copy, self.copy.repo.quick_status())
+        self.build("prepare")
+
+    def limit(self, what: str) -> float | None:
+        if self.deadline:
+            return max(1, self.deadline - time.monotonic())
+        usual = super().limit(what)
+        return usual and usual + 3 * self.job.known.observed.seconds.get("checkout", 300)  # it builds from nothing
+
+    def written(self) -> set[str]:
+        """The files that the commands have made or rewritten here."""
+        assert self.copy
+        return outputs.written(self.furnished, outputs.listing(self.copy, self.copy.repo.quick_status(), True), 0)
+
+    def require_unchanged(self) -> None:
+        """What passed is the commit only if no command has rewritten its files, as a formatter would."""
+        assert self.copy
+        changed = self.tree.without_outputs(self.copy.repo.quick_status().changed) - self.furnished.keys()
+        if changed := {path for path in changed if not names.LOCK_FILE.search(path)}:
+            raise void(f"{text.listed(sorted(changed), 80)} was rewritten")
+
+    def close(self) -> None:
+        self.shell.children.end()
+        checkout.remove_temporary(self.tree.repo)
+        self.side = ""
