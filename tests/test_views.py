@@ -123,6 +123,12 @@ def test_the_total_spans_a_change_of_settings_and_credits_no_commit_of_the_user(
     assert facts(*lines)["Runs"] == ("5", "3 baseline, 2 kept")
 
 
+def test_a_carried_baseline_adds_no_point_to_a_secondary_metric():
+    carried = {**BASELINE, "run": 3, "metric": 90, "metrics": {"mb": 1}, "carried": True, "segment": 1}
+    lines = (MEASURED, {**BASELINE, "metrics": {"mb": 1}}, measured(2, 90, metrics={"mb": 7}), MEASURED, carried)
+    assert "1 → 7" in html.render(history(*lines), {})
+
+
 def test_where_ratios_mean_nothing_the_total_still_credits_only_the_keeps():
     took_in = {**BASELINE, "run": 3, "metric": -400, "reason": "took_in"}
     lines = (MEASURED, {**BASELINE, "metric": -100}, measured(2, -150, change=-0.5), took_in)

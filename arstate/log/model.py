@@ -45,6 +45,11 @@ class Run:
         return self.reason not in ("baseline", "took_in")
 
     @property
+    def carried(self) -> bool:
+        """Whether this baseline was taken over from the segment before, and not measured."""
+        return self.record.get("carried") is True
+
+    @property
     def description(self) -> str:
         return spellings.string(spellings.first(self.record, spellings.DESCRIPTION_KEYS))
 

@@ -75,9 +75,9 @@ def render(history: History, progress: Progress, around: Surroundings) -> str:
 def for_loop(history: History, progress: Progress) -> str:
     """For an agent of `loop`, which has no memory of the turns before it."""
     lines = _head(history, progress)
-    segment = history.current.whole
-    if segment.best and segment.best.metrics:
-        lines.append(f"the best's other metrics: {text.listed(result.secondary(segment.best), 300)}")
+    measured = [run for run in history.current.whole.bests if not run.carried]
+    if measured and measured[-1].metrics:
+        lines.append(f"the best's other metrics: {text.listed(result.secondary(measured[-1]), 300)}")
     recent = history.runs[-6:]
     near, dead = result.not_kept(history.segments)
     keeps = [run for part in history.segments for run in result.kept(part)]

@@ -113,6 +113,6 @@ def secondary(part: Part, most: int = 12) -> dict[str, tuple[Axis, dict[int, flo
     series: dict[str, dict[int, float]] = {}
     for position, row in enumerate(part.rows):
         for name, value in row.run.metrics.items():
-            if row.kind != "crash" and name != part.segment.metric:
+            if row.kind != "crash" and not row.run.carried and name != part.segment.metric:
                 series.setdefault(name, {})[position] = value
     return {name: (Axis(*widened([*values.values()])), values) for name, values in list(series.items())[:most]}

@@ -127,16 +127,18 @@ def _chart(part: Part, plot: chart.Chart) -> Iterator[str]:
 
 def _secondary(part: Part) -> Iterator[str]:
     positions = len(part.rows)
+    bests = set(part.segment.bests)
     yield '<div class="secondary">'
     for name, (axis, values) in chart.secondary(part).items():
-        ends = [text.number(run.metrics[name]) for run in (part.baseline, part.best) if run and name in run.metrics]
+        kept = [position for position in values if part.rows[position].run in bests]
+        ends = [text.number(values[position]) for position in kept[:1] + kept[1:][-1:]]
         yield f'<figure class="card"><figcaption><h2>{_text(name)}</h2><p>{" → ".join(ends)}</p></figcaption>'
         yield from _open_plot(name, axis.ticks(3))
         points = [(position, axis.height(value)) for position, value in values.items()]
         thinned = points[:: 1 + len(points) // chart.CROWDED]
         yield _path("dots", [f"M{_x(position, positions)} {_y(height)}h0" for position, height in thinned])
-        if kept := [point for point in points if part.rows[point[0]].run.status == "keep"]:
-            yield _steps([*kept, (positions - 1, kept[-1][1])], positions)
+        if steps := [(position, axis.height(values[position])) for position in kept]:
+            yield _steps([*steps, (positions - 1, steps[-1][1])], positions)
         yield "</svg></figure>\n"
     yield "</div>"
 

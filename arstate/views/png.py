@@ -1,7 +1,6 @@
 """The latest segment's chart as a picture. It needs matplotlib, which is the extra `plot`."""
 
 import io
-import textwrap
 import warnings
 from itertools import pairwise
 
@@ -53,8 +52,8 @@ def render(summary: Summary) -> bytes:
 
 
 def _caption(part: Part) -> str:
-    facts = [f"{fact.label} {fact.figure} ({fact.remark})" for fact in part.facts()]
-    return textwrap.fill(text.plain(" · ".join([*facts, part.measure])), 130, max_lines=2)
+    *values, runs = (f"{fact.label} {fact.figure} ({fact.remark})" for fact in part.facts())
+    return "\n".join(text.plain(" · ".join(line), 140) for line in (values, [runs, part.measure]))
 
 
 def _frame(axes: Axes, plot: chart.Chart) -> None:
@@ -98,8 +97,9 @@ def _marks(axes: Axes, plot: chart.Chart) -> None:
         ncols=9,
         frameon=False,
         labelcolor=_SOFT,
-        handletextpad=0.2,
-        columnspacing=0.8,
+        handletextpad=0.4,
+        handlelength=1,
+        columnspacing=1,
     )
 
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from arstate import text
+from arstate import layout, text
 from arstate.log import config
 from arstate.log.model import Final, History, Run, Segment
 from arstate.views import result
@@ -132,7 +132,8 @@ def _entry(history: History, run: Run, review: Review, lessons: list[str]) -> st
 
 
 def _runs(runs: list[Run]) -> str:
-    return f"run {text.listed((run.number for run in runs), 600)}"
+    noun = "run" if len(runs) == 1 else "runs"
+    return f"{noun} {text.listed((run.number for run in runs), 600)}"
 
 
 def _cautions(review: Review, keeps: list[Run]) -> Iterator[str]:
@@ -182,5 +183,9 @@ def _reproduction(segment: Segment, review: Review, escape: Callable[[str], str]
     if settings.clock:
         advice += f" The metric is the benchmark's {settings.clock} time."
     if settings.command:
-        advice += " Give both sides the same AUTORESEARCH_SEED. If the value varies, let them take several turns."
+        advice += " Give both the same number in AUTORESEARCH_SEED, and an empty folder in AUTORESEARCH_OUT."
+        advice += " If the value varies, measure the two in turns."
+    for script in layout.SCRIPTS:
+        if script in settings.command + settings.checks:
+            advice += f" The study does not commit {script}: take it from the study's folder."
     return [escape(advice), "", _fence("sh", commands)]

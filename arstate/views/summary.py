@@ -118,41 +118,28 @@ class Part:
 
     def facts(self) -> Iterator[Fact]:
         """The headline figures."""
-        if self.total and self.best:
-            yield from self._total_facts(self.total, self.best)
-        elif self.baseline and self.segment.direction and self.best:
-            yield Fact("Baseline", self.value(self.baseline.metric), f"run {self.baseline.number}")
-            yield Fact("Best", self.value(self.best.metric), f"run {self.best.number}")
-        elif self.baseline and not self.segment.config.no_metric:
-            yield Fact("Baseline", self.value(self.baseline.metric), f"run {self.baseline.number}")
-            if self.segment.direction:
-                yield Fact("Best", "none", "nothing is kept yet")
-            else:
-                yield Fact("Best", "unknown", "the log does not say whether lower or higher is better")
+        if self.total:
+            yield _total_fact(self.total)
+        if self.baseline and not self.segment.config.no_metric:
+            yield from self._ends(self.baseline)
         counts = Counter(row.kind for row in self.rows)
         kinds = ", ".join(f"{counts[kind]} {word}" for kind, word in KINDS.items() if counts[kind])
         yield Fact("Runs", str(len(self.rows)), kinds)
 
-    def _total_facts(self, gained: total.Total, best: Run) -> Iterator[Fact]:
-        final = gained.final
-        shown = text.change(gained.change, final.interval if final else (), gained.relative)
-        amount, _, interval = shown.partition(" ")
-        if final:
-            remark = f"{interval} over {text.count(final.pairs, 'fresh pair')}".lstrip()
-            if final.since:
-                remark += f", since run {final.since}"
-            if final.checks is False:
-                remark += ", but the checks failed"
-            start = "measured afresh" if final.values else "drift removed"
-        elif gained.estimated:
-            remark = "estimated from the keeps' own changes"
-            start = "drift removed"
-        else:
-            remark = "best against baseline"
-            start = f"run {self.baseline and self.baseline.number}"
-        yield Fact("Total", amount, remark)
-        yield Fact("Baseline", self.value(gained.start), start)
-        yield Fact("Best", self.value(gained.best), f"run {best.number}")
+    def _ends(self, baseline: Run) -> list[Fact]:
+        """The baseline and the best, at values that agree with the total."""
+        start = Fact("Baseline", self.value(baseline.metric), f"run {baseline.number}")
+        if not self.segment.direction:
+            return [start, Fact("Best", "unknown", "the log does not say whether lower or higher is better")]
+        if not self.best:
+            return [start, Fact("Best", "none", "nothing is kept yet")]
+        end = Fact("Best", self.value(self.best.metric), f"run {self.best.number}")
+        if self.total and self.total.final and self.total.final.values:
+            start = Fact("Baseline", self.value(self.total.start), "measured afresh")
+            end = Fact("Best", self.value(self.total.best), f"{end.remark}, measured afresh")
+        elif self.total and self.total.start != baseline.metric:
+            start = Fact("Baseline", self.value(self.total.start), "drift removed")
+        return [start, end]
 
     def value_range(self) -> tuple[float, float]:
         """What a chart spans: all bests, and the other values short of outliers, which would flatten the rest."""
@@ -201,6 +188,19 @@ class Summary:
                 best = part.value(part.best.metric) if part.best else ""
                 facts = [text.count(len(part.rows), "run"), best and f"best {part.name} {best}", part.title]
                 yield f"Segment {part.segment.index}: {', '.join(filter(None, facts))}"
+
+
+def _total_fact(gained: total.Total) -> Fact:
+    final = gained.final
+    amount, _, interval = text.change(gained.change, final.interval if final else (), gained.relative).partition(" ")
+    remark = "estimated from the keeps' own changes" if gained.estimated else "best against baseline"
+    if final:
+        remark = f"{text.count(final.pairs, 'fresh pair')} {interval}".rstrip()
+        if final.since:
+            remark += f", since run {final.since}"
+        if final.checks is False:
+            remark += ", but the checks failed"
+    return Fact("Total", amount, remark)
 
 
 def widened(values: list[float]) -> tuple[float, float]:
