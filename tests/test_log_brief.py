@@ -78,4 +78,4 @@ def test_an_agent_of_loop_learns_of_every_keep_the_near_misses_the_lessons_and_t
     assert f"other metrics: mb {2 + keeps}" in shown
     assert sections["Kept"].count("\n#") == keeps
     assert "#2 " in sections["Near"] and "#399 " in sections["Recent"]
-    assert "#399:" in sections["Lessons"] and "#393 " in sections["Dead"]
+    assert "#399:" in sections["Lessons"] and "#393 discard (worse)" in sections["Dead"]

@@ -79,7 +79,7 @@ def test_it_credits_neither_other_commits_nor_keeps_that_are_gone():
     [
         ({**FINAL, "reason": "worse"}, ": A LOSS."),
         ({**FINAL, "reason": "inconclusive"}, ": no gain shown."),
-        ({**FINAL, "checks": False}, "CHECKS FAILED."),
+        ({**without(FINAL, "reason"), "checks": False}, "pairs). CHECKS FAILED."),
         ({**FINAL, "holdout": "tie"}, "NO GAIN ON THE HOLDOUT."),
         ({**FINAL, "since": 6}, "against the code before run 6"),
         ({**FINAL, "interval": [-0.55, -0.55], "pairs": 1}, "-55.0% against the start (1 fresh pair)"),
@@ -88,6 +88,11 @@ def test_it_credits_neither_other_commits_nor_keeps_that_are_gone():
 )
 def test_the_total_says_what_the_final_measurement_found(final, said):
     assert said in rendered(final=final).splitlines()[2]
+
+
+def test_with_nothing_kept_it_claims_no_measurement_and_no_checks():
+    page = rendered(LINES[:2], event("final", best=1, checks=True, pairs=0), keeps={})
+    assert page.splitlines()[2] == "Total: 0 changes kept."
 
 
 def test_users_text_adds_no_markup_and_ends_no_code_block():

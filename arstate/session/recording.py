@@ -37,10 +37,10 @@ def read(folder: Path, repo: git.Repo) -> History:
 
 
 @contextmanager
-def writing(folder: Path, heal: bool = True, repo: git.Repo | None = None) -> Iterator[History]:
-    """The log, under its lock, to be appended to. With `heal`, lost records are first restored from the refs."""
+def writing(folder: Path, repo: git.Repo | None = None) -> Iterator[History]:
+    """The log, under its lock, to be appended to. Lost records are first restored from the refs."""
     repo = repo or git.find(folder)
-    with opened(folder, repo if heal else None):
+    with opened(folder, repo):
         history = reader.load(folder)
         yield history
         try:

@@ -145,8 +145,9 @@ def _figures(history: History) -> list[str]:
     elif gained:
         estimated = " (estimated)" if gained.estimated else ""
         parts.append(f"total {text.change(gained.change, relative=gained.relative)}{estimated}")
-    # A baseline from under another load would suggest another total.
-    if baseline and baseline.metric is not None and (not gained or gained.start == baseline.metric):
+    # Values that were recorded under different loads would suggest another total.
+    agrees = not gained or (baseline and best and (gained.start, gained.best) == (baseline.metric, best.metric))
+    if baseline and baseline.metric is not None and agrees:
         parts.append(f"baseline {text.number(baseline.metric, segment.unit)}")
     if best and best.metric is not None:
         parts.append(f"best {text.number(best.metric, segment.unit)} (#{best.number})")
@@ -191,8 +192,7 @@ def _row(run: Run) -> str:
 
 def _short_row(run: Run, width: int) -> str:
     amount = result.change(run).partition(" ")[0]
-    words = [f"#{run.number}", result.why(run), amount]
-    return f"{' '.join(filter(None, words))}: {text.plain(run.description, width)}"
+    return f"{result.label(run)} {amount}".rstrip() + f": {text.plain(run.description, width)}"
 
 
 def _lessons(history: History, width: int) -> list[str]:

@@ -1,6 +1,5 @@
 """The dashboard as one HTML file. It has no script and fetches nothing, and its own policy forbids both."""
 
-import time
 from collections.abc import Iterator
 from html import escape
 from pathlib import Path
@@ -61,10 +60,6 @@ def _heading(part: Part, summary: Summary) -> Iterator[str]:
         about.append(f"segment {part.segment.index}")
     if part is summary.latest:
         about += summary.state.splitlines()
-    start = part.rows and part.rows[0].run.timestamp
-    end = part.rows and part.rows[-1].run.timestamp
-    if start and end and end > start:
-        about.append(f"{text.duration(end - start)} from {time.strftime('%Y-%m-%d %H:%M UTC', time.gmtime(start))}")
     yield f'<section><h1>{_text(part.title)}</h1><p class="about">{_text(" · ".join(about))}</p>\n<dl class="facts">'
     for fact in part.facts():
         yield f'<div class="card"><dt>{fact.label}</dt><dd><b>{_text(fact.figure)}</b>{_text(fact.remark)}</dd></div>'

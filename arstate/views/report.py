@@ -15,7 +15,7 @@ from arstate.views import result
 MAX_LISTED = 30
 MAX_TEST_LINES = 300
 
-_OUTCOMES = {"better": "a gain", "worse": "A LOSS"}
+_OUTCOMES = {"better": ": a gain", "worse": ": A LOSS", "": ""}  # there is no reason if the checks failed
 _EVIDENCE = {
     "better": "proven",
     "likely": "likely, not proven",
@@ -93,11 +93,11 @@ def _total(segment: Segment, final: Final, kept: int) -> str:
         start = f"the code before run {final.since} (older keeps could not be undone)" if final.since else "the start"
         how = "95% interval, " if len(set(final.interval)) == 2 else ""
         how += text.count(final.pairs, "fresh pair")
-        outcome = _OUTCOMES.get(final.reason, "no gain shown")
-        sentences = [f"Total: {text.plain(segment.metric, 60)} {change} against {start} ({how}): {outcome}."]
+        outcome = _OUTCOMES.get(final.reason, ": no gain shown")
+        sentences = [f"Total: {text.plain(segment.metric, 60)} {change} against {start} ({how}){outcome}."]
     if not segment.config.checks:
         sentences.append("No checks.")
-    elif final.checks is not None:
+    elif kept:  # with nothing kept, nothing is run
         sentences.append("Checks passed." if final.checks else "CHECKS FAILED.")
     if final.holdout:
         sentences.append("The holdout gained too." if final.holdout == "better" else "NO GAIN ON THE HOLDOUT.")
