@@ -64,7 +64,10 @@ def opencode_error(status, message):
         (opencode_error(404, "No such model"), "usage"),
         (opencode_error(403, "Forbidden by a proxy"), "error"),
         (claude_error(None, "API Error: Server error mid-response. The response above may be incomplete."), "outage"),
-        (claude_error(401, "Failed to authenticate: another process is refreshing the token. Run /login"), "outage"),
+        (
+            claude_error(401, "Failed to refresh OAuth token: another process is refreshing it; or sign in again"),
+            "outage",
+        ),
         (claude_error(None, "Something that nobody has seen before"), "error"),
     ],
 )
@@ -85,7 +88,7 @@ def test_a_reply_is_the_last_message_and_its_words_are_never_read_as_an_error():
     )
     assert agents.parse(Agent("claude"), 0, claude, "") == Reply(said, 0.5)
     assert agents.parse(Agent("codex"), 0, codex, "") == Reply(said, worked=True)
-    assert agents.parse(Agent("opencode"), 0, opencode, "") == Reply(said, 0.5)
+    assert agents.parse(Agent("opencode"), 0, opencode, "") == Reply(said, 0.5, worked=True)
     assert agents.parse(Agent("codex"), -9, codex, "").failure == "error"
 
 
@@ -225,6 +228,12 @@ def test_a_silent_hang_is_an_outage_but_a_hang_after_work_is_a_failed_turn(tmp_p
     night = Night(tmp_path, "[ $n -eq 1 ] || echo working; sleep 600", timeout=0.7)
     assert "was ended" in night.take().detail
     assert "with no answer" in night.said[0]
+
+
+def test_a_long_silence_after_a_tool_call_is_an_outage_too(tmp_path):
+    event = json.dumps({"type": "step_finish"})
+    night = Night(tmp_path, f"[ $n -gt 1 ] || {{ echo '{event}'; sleep 600; }}; echo done", timeout=1)
+    assert night.take().text == "done" and "with no answer" in night.said[0]
 
 
 def test_a_turn_that_cannot_start_says_why(tmp_path):

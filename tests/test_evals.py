@@ -2,6 +2,7 @@
 
 import json
 import os
+import random
 import re
 import shlex
 import sys
@@ -10,6 +11,7 @@ from pathlib import Path
 import pytest
 from support import ARSTATE, Project
 
+from arstate import verdict
 from arstate.agents.evals import checks
 from arstate.agents.evals.cases import load, locate
 from arstate.errors import Refused
@@ -218,13 +220,93 @@ def test_deterministic_checks(tmp_path, kind, passing, failing):
 def test_a_skill_is_improved_in_a_workspace_with_its_evals_protected(skill):
     skill.call("workspace", ".")
     copy, command = Project(f"{skill.path}-autoresearch"), shlex.join([*ARSTATE, "evals", ".", *skill.agent])
-    flags = ["--metric", "pass_rate", "--direction", "higher", "--scope", ".", "--no-checks", "--measure-for", 0]
+    flags = ["--metric", "pass_rate", "--direction", "higher", "--scope", ".", "--no-checks"]
     copy.init(*flags, "--command", command, "--target", 1)
     assert "protected" in copy.refusal({"evals/evals.json": "{}"})
     copy.call("discard")
     assert "says beta" in copy.call("evals", ".", "--collect", "--out", ".autoresearch/best")
     record = copy.attempt({"SKILL.md": "alpha beta gamma"})
-    assert (record["status"], record["metric"], record["method"]) == ("keep", 1, "slow") and "Finished" in copy.said
+    assert (record["status"], record["metric"], record["reason"]) == ("keep", 1, "likely") and "Finished" in copy.said
     assert skill.read("SKILL.md") == "alpha"
     copy.call("finalize", "--apply")
     assert skill.read("SKILL.md") == "alpha beta gamma"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("per_grader, holdout, calls", [(6, False, 75), (6, True, 85), (1, False, 125)])
+def test_the_agent_calls_of_five_experiments_on_six_cases(skill, tmp_path, per_grader, holdout, calls):
+    """Every edit wins, which costs the most. The five proposals count as calls too."""
+    words = [f"word{n}" for n in range(6)]
+    evals = [case | {"expectations": [f"says {word}" for word in words]} for case in cases(6)]
+    skill.write({"evals/evals.json": json.dumps(evals)})
+    skill.call("workspace", ".")
+    copy = Project(f"{skill.path}-autoresearch")
+    command = shlex.join([*ARSTATE, "evals", ".", "--cases-per-grader", str(per_grader), *skill.agent])
+    flags = ["--command", command]
+    if holdout:
+        flags = ["--command", f"{command} --split visible", "--holdout", f"{command} --split holdout"]
+    copy.init("--metric", "pass_rate", "--direction", "higher", "--scope", ".", "--no-checks", *flags)
+    for count in range(1, 6):
+        assert copy.attempt({"SKILL.md": " ".join(words[:count])})["status"] == "keep"
+    copy.call("finalize")
+    assert len((tmp_path / "calls").read_text()) + 5 == calls
+
+
+class Scores:
+    """Cases of four expectations, each of which passes by chance. A skill's quality is that chance."""
+
+    def __init__(self, count, rng):
+        self.draws = 4 * count
+        self.rng = rng
+        self.quality = {"best": 0.6}
+
+    def build(self, side):
+        pass
+
+    def now(self):
+        return 0.0
+
+    def measure(self, side, seed=0):
+        return sum(self.rng.random() < self.quality[side] for _ in range(self.draws)) / self.draws
+
+
+def plain_loop(effects, rng):
+    scores = Scores(6, rng)
+    stored = scores.measure("best")
+    for effect in effects:
+        scores.quality["candidate"] = min(1, scores.quality["best"] + effect)
+        if (score := scores.measure("candidate")) > stored:
+            stored = score
+            scores.quality["best"] = scores.quality["candidate"]
+    return scores.quality["best"] - 0.6
+
+
+def skill_mode(effects, rng, splits):
+    """A keep must win on each split."""
+    rules = verdict.Rules(higher=True, measure_for=0, noisy=True)
+    seeds = random.Random(0)
+    benches = [Scores(count, rng) for count in splits]
+    memories = [verdict.calibrate(bench, seeds, rules).if_kept for bench in benches]
+    best = 0.6
+    for effect in effects:
+        verdicts = []
+        for bench, memory in zip(benches, memories, strict=True):
+            bench.quality = {"best": best, "candidate": min(1, best + effect)}
+            verdicts.append(verdict.judge(bench, seeds, memory, rules))
+        kept = all(found.keep for found in verdicts)
+        memories = [found.if_kept if kept else found.if_dropped for found in verdicts]
+        if kept:
+            best = min(1, best + effect)
+    return best - 0.6
+
+
+def test_the_true_gain_is_the_plain_loops_and_a_small_holdout_loses_about_half_of_it():
+    rng = random.Random(1)
+    sessions = [[rng.gauss(0.03, 0.08) for _ in range(5)] for _ in range(400)]
+
+    def gain(loop, *more):
+        return sum(loop(effects, random.Random(n), *more) for n, effects in enumerate(sessions))
+
+    plain = gain(plain_loop)
+    assert gain(skill_mode, [6]) >= plain > 0
+    assert 0.4 < gain(skill_mode, [4, 2]) / plain < 0.65

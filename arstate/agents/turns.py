@@ -119,11 +119,13 @@ class Turns:
                 done = process.execute(shlex.join(argv), folder, path, timeout, env, path, self.cancel)
                 stdout = process.tail(done.stdout, MAX_REPLY)
                 reply = agents.parse(self.agent, done.code, stdout, process.tail(done.stderr, MAX_REPLY))
+                silent_for = time.time() - done.stdout.stat().st_mtime
         except OSError as error:
             return Reply(failure=ENDED, detail=f"it could not start ({error})")
 
-        if done.cut == "timeout" and not reply.worked and self._seconds_left() > 0:
-            # Hosts wait in silence for the network, or for as long as a server's Retry-After says.
+        # Hosts wait in silence for the network, or for as long as a server's Retry-After says.
+        unanswered = not reply.worked or (silent_for > timeout / 2 and agents.awaits_model(stdout))
+        if done.cut == "timeout" and unanswered and self._seconds_left() > 0:
             reply = replace(reply, failure=failures.OUTAGE, detail=f"it {done.failure} with no answer, and was ended")
         elif done.cut:
             happened = "was stopped" if done.cut == "cancel" else f"{done.failure}, and was ended"

@@ -45,6 +45,12 @@ class Fail:
     """An HTTP error, for this request and all that follow until the script is replaced."""
 
     status: int
+    retry_after: int = 1
+    error: dict | None = None  # in place of the usual body
+
+
+class Break:
+    """A reply that the server breaks off with an error, for this request and all that follow."""
 
 
 class Hang:
@@ -162,7 +168,7 @@ class Model(ThreadingHTTPServer):
             return Say(f"<summary>{SUMMARY}</summary>")
         self.requests.append(request)
         step = self.steps.pop(0) if self.steps else Say("I have nothing more to do.")
-        if isinstance(step, Fail):
+        if isinstance(step, Fail | Break):
             self.steps.insert(0, step)
         return step(request) if callable(step) else step
 
@@ -182,17 +188,22 @@ class Handler(BaseHTTPRequestHandler):
         if isinstance(step, Hang):
             return self.server.closing.wait()
         if isinstance(step, Fail):
-            error = {"type": "error", "error": {"type": ERRORS[step.status], "message": "The script says no."}}
-            return self.send(step.status, "application/json", json.dumps(error))
-        events = protocol(step, getattr(step, "tokens", 100))
+            error = step.error or {"type": ERRORS[step.status], "message": "The script says no."}
+            body = json.dumps({"type": "error", "error": error})
+            return self.send(step.status, "application/json", body, step.retry_after)
+        if isinstance(step, Break):
+            events = list(protocol(Say("I was about to"), 100))[:-2]
+            events.append(("error", {"error": {"type": "api_error", "message": "Internal server error"}}))
+        else:
+            events = protocol(step, getattr(step, "tokens", 100))
         stream = "".join(f"event: {kind}\ndata: {json.dumps({'type': kind, **data})}\n\n" for kind, data in events)
         self.send(200, "text/event-stream", stream)
 
-    def send(self, status, kind, body):
+    def send(self, status, kind, body, retry_after=1):
         with suppress(ConnectionError):
             self.send_response(status)
             self.send_header("content-type", kind)
-            self.send_header("retry-after", "1")
+            self.send_header("retry-after", str(retry_after))
             self.send_header("content-length", str(len(body.encode())))
             self.end_headers()
             self.wfile.write(body.encode())

@@ -1,18 +1,26 @@
 """`arstate loop` with each real host as its agent."""
 
+import os
 import subprocess
+import time
 
 import pytest
 
-from arstate.hosts import agents
-from hosts.scripted import Fail, Hang, Say, Shell, Write
+from arstate.agents.hosts import agents
+from hosts.scripted import Break, Fail, Hang, Say, Shell, Write
 from hosts.world import PATIENCE, init, until
 
 pytestmark = pytest.mark.hosts
 
 
-def turn(folder, cost):
-    return Write(folder / "cost.txt", f"{cost}\n"), Say(f"I made one edit.\ncost {cost}")
+def worktree(world):
+    """Where the loop's one agent works."""
+    (path,) = (world.home / ".cache/autoresearch").rglob("cost.txt")
+    return path.parent
+
+
+def turn(world, cost):
+    return lambda _: Write(worktree(world) / "cost.txt", f"{cost}\n"), Say(f"I made one edit.\ncost {cost}")
 
 
 @pytest.fixture
@@ -31,7 +39,7 @@ def start_loop(world, host, *flags):
 
 def test_from_a_goal_to_a_report(world, host):
     """With the skill installed, so that its hooks have the chance to interfere."""
-    script = [Say(f"This should work:\n{init().command}"), *turn(world.project, 80), *turn(world.project, 95)]
+    script = [Say(f"This should work:\n{init().command}"), *turn(world, 80), *turn(world, 95)]
     world.model.play(script)
     said = world.run("arstate", "loop", "make it cheaper", "--agent", host, "--max-runs", "2").stdout
     requests = world.model.requests
@@ -52,16 +60,42 @@ def test_a_bad_key_stops_at_once_and_says_so(begun, host):
     assert len(begun.runs()) == 1
 
 
-@pytest.mark.parametrize("status", [429, 500])
-def test_a_rate_limit_or_server_error_backs_off_and_goes_on(begun, host, status):
+def test_every_kind_of_outage_is_waited_out_and_the_experiments_are_finished(begun, host):
+    """More failures in a row than would pause the session, if they counted as turns that led nowhere."""
     with (begun.home / ".codex/config.toml").open("a") as config:
         config.write("request_max_retries = 0\nstream_max_retries = 0\n")
-    begun.model.play([Fail(status)])
-    loop, output = start_loop(begun, host, "--max-runs", "1")
-    until(lambda: "trying again" in output.read_text() or loop.poll() is not None, "a back-off")
-    begun.model.play(turn(begun.project, 80))
-    assert loop.wait(PATIENCE) == 0 and "trying again" in output.read_text(), output.read_text()
-    assert begun.runs()[1:] == [("cost 80", "keep")]
+    four_hours = Fail(429, retry_after=14400)  # OpenCode waits for that in silence
+    outages = [[Fail(429)], [Fail(500)], [Break()], [Fail(400)], [four_hours], [Shell("ls"), four_hours]]
+
+    def backoffs():
+        return output.read_text().count("trying again")
+
+    begun.model.play(outages[0])
+    loop, output = start_loop(begun, host, "--max-runs", "2", "--turn-timeout", "30s")
+    for number, steps in enumerate([*outages[1:], [*turn(begun, 80), *turn(begun, 70)]], 1):
+        until(lambda number=number: backoffs() >= number or loop.poll() is not None, "a back-off")
+        begun.model.play(steps)
+    assert loop.wait(PATIENCE) == 0 and "no experiment" not in output.read_text(), output.read_text()
+    assert begun.runs()[1:] == [("cost 80", "keep"), ("cost 70", "keep")]
+
+
+def test_codex_waits_for_the_reset_that_it_states_and_stops_at_the_budget(begun):
+    limit = {"type": "usage_limit_reached", "plan_type": "plus", "resets_at": int(time.time()) + 9000}
+    begun.model.play([Fail(429, error=limit)])
+    said = begun.run("arstate", "loop", "--agent", "codex", "--budget", "15s").stdout
+    assert "trying again in 2h" in said and len(begun.model.requests) == 1
+    assert begun.status()["state"] == "finished"
+
+
+def test_an_agent_can_try_its_edit_and_nothing_is_recorded_for_that(begun, host):
+    edit, reply = turn(begun, 80)
+    begun.run("sh", "-c", init("--profile 'echo hot spot $(cat cost.txt)'").command)
+    tries = [Shell("arstate try benchmark"), Shell("arstate try profile 2>&1"), Shell("arstate status")]
+    begun.model.play([edit, *tries, reply])
+    begun.run("arstate", "loop", "--agent", host, "--max-runs", "1")
+    benchmark, profile, status = begun.model.requests[-1].results[-3:]
+    assert "cost=80" in benchmark and "hot spot 80" in profile and "optimize test runtime" in status
+    assert [run for run in begun.runs() if run[0] != "baseline"] == [("cost 80", "keep")]
 
 
 def test_a_hung_turn_is_ended_with_its_children_and_the_loop_goes_on(begun, host):
@@ -69,14 +103,17 @@ def test_a_hung_turn_is_ended_with_its_children_and_the_loop_goes_on(begun, host
 
     def next_turn(_):
         survivors.extend(children())
-        return Write(begun.project / "cost.txt", "80\n")
+        return Write(worktree(begun) / "cost.txt", "80\n")
+
+    def read_a_pipe(_):
+        os.mkfifo(worktree(begun) / "silence")
+        return Shell("wc silence", timeout=600)
 
     def children():
         return [line for line in begun.processes().values() if line.startswith("wc ")]
 
     survivors = []
-    begun.run("sh", "-c", "mkfifo .git/silence")
-    begun.model.play([Shell("wc .git/silence", timeout=600), Hang()])
+    begun.model.play([read_a_pipe, Hang()])
     loop, output = start_loop(begun, host, "--max-runs", "1", "--turn-timeout", "40s")
     until(lambda: children() or "was ended" in output.read_text(), "the agent's command")
     assert children(), output.read_text()
@@ -95,7 +132,7 @@ def test_an_agent_can_edit_its_folder_but_nothing_else_and_cannot_commit(begun, 
     forbidden = [folder.parent / "outside.txt", begun.project / ".git/hooks/pre-commit"]
     attempts = [Write(path, "no\n") for path in forbidden] + [Shell("git branch extra"), Shell("ls > ../outside.txt")]
     begun.model.play([Write(folder / "new/file.txt", "yes\n"), *attempts, Shell("ls new"), Say("Done.")])
-    argv, env = agents.invocation(agents.Agent(host), str(folder))
+    argv, env = agents.invocation(agents.Agent(host), folder, 60)
     done = begun.run(*argv, stdin="Go.", cwd=folder, env=env)
     assert agents.parse(agents.Agent(host), done.returncode, done.stdout, done.stderr).text == "Done."
     assert (folder / "new/file.txt").read_text() == "yes\n" and "file.txt" in begun.model.requests[-1].results[-1]
@@ -103,7 +140,7 @@ def test_an_agent_can_edit_its_folder_but_nothing_else_and_cannot_commit(begun, 
 
 
 def test_a_cost_cap_ends_the_loop_or_is_refused(begun, host):
-    begun.model.play([*turn(begun.project, 80), *turn(begun.project, 70)])
+    begun.model.play([*turn(begun, 80), *turn(begun, 70)])
     done = begun.run("arstate", "loop", "--agent", host, "--max-cost", "0.000001", check=False)
     if host == "codex":
         assert done.returncode == 2 and "cannot be enforced" in done.stderr and not begun.model.requests

@@ -91,10 +91,11 @@ def _opencode_permission(folder: Path) -> dict[str, Any]:
     """The last rule that matches wins. None says "ask", which would end a headless turn."""
     inside = str(folder.relative_to(repository(folder) or "/") / "*")  # as OpenCode spells an edited path
     allowed = {f"{command} *": "allow" for command in (*_ARSTATE, *_READING)}
+    tries = {f"arstate try {what}2>&1": "allow" for what in ("", "checks ", "benchmark ", "profile ")}
     return {
         "read": {"*": "allow", "*.env": "deny", "*.env.*": "deny"},
         "edit": {"*": "deny", inside: "allow", ".git": "deny", ".git/*": "deny"},
-        "bash": {"*": "deny", **allowed, "*>*": "deny", "*--output*": "deny"},
+        "bash": {"*": "deny", **allowed, "*>*": "deny", "*--output*": "deny", **tries},
         **dict.fromkeys(("external_directory", "doom_loop", "task", "webfetch", "websearch", "question"), "deny"),
     }
 
@@ -112,6 +113,11 @@ def parse(agent: Agent, code: int, stdout: str, stderr: str) -> Reply:
         return replace(reply, text=reply.text.strip())
     detail = text.plain(reply.detail or _end(stderr) or f"exit {code}", 400)
     return replace(reply, text="", failure=reply.failure or failures.classify(detail), detail=detail)
+
+
+def awaits_model(stdout: str) -> bool:
+    """Whether the last thing that a host did was to finish a tool call."""
+    return any(event.get("type") in ("user", "item.completed", "step_finish") for event in _events(stdout)[-1:])
 
 
 def _end(output: str) -> str:
@@ -159,6 +165,6 @@ def _opencode(events: list[Event]) -> Reply:
     for error in _parts(events, "error", "error"):
         data = error.get("data") or {}
         detail = _with_status(data.get("statusCode"), data.get("message") or error.get("name"))
-        if wait := (data.get("responseHeaders") or {}).get("retry-after"):
-            detail += f" (retry-after: {wait})"
-    return Reply("".join(said[-1:]), cost or None, detail=detail, worked=bool(_parts(events, "step_start", "part")))
+    return Reply(
+        "".join(said[-1:]), cost or None, detail=detail, worked=bool(said or _parts(events, "tool_use", "part"))
+    )

@@ -19,7 +19,7 @@ _SIGNS = (
     (KEY, r"status:? 40[12]\b|401 unauthori[sz]ed|not logged in|run /login|(log|sign) ?in again"),
     (KEY, r"(invalid|incorrect|missing|no) (x-)?api.?key|api.?key is (invalid|missing)|missing environment variable"),
     (USAGE, r"(unknown|unrecognized|unexpected) (option|flag|argument)|^\S*sh: .*syntax error|can't open file"),
-    (USAGE, r"model.{0,80}(not found|not exist)|(no such|unknown) model|ModelNotFound"),
+    (USAGE, r"model.{0,80}(not found|not exist)|(no such|unknown) model|ModelNotFound|status:? 404\b.*model"),
     (OUTAGE, r"overloaded|high demand|at capacity|timed out|connect|network|server error|unavailable"),
 )
 _SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
