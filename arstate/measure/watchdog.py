@@ -26,6 +26,7 @@ class Process(NamedTuple):
     parent: int
     session: int
     marked: bool  # its environment has the variable that each of our commands is given
+    exited: bool = False  # and not yet waited for, so its CPU time is counted nowhere else
     cpu: float = 0  # its own seconds, and those of the children that it has waited for
 
 
@@ -37,8 +38,8 @@ def _from_proc(mark: str) -> Iterator[Process]:
         with suppress(OSError, IndexError):
             stat = (folder / "stat").read_bytes().rpartition(b")")[2].split()
             cpu = sum(map(int, stat[11:15])) / os.sysconf("SC_CLK_TCK")
-            if stat[0] != b"Z":
-                yield Process(int(folder.name), int(stat[1]), int(stat[3]), mark.encode() in environment, cpu)
+            marked = mark.encode() in environment
+            yield Process(int(folder.name), int(stat[1]), int(stat[3]), marked, stat[0] == b"Z", cpu)
 
 
 def _from_ps(mark: str) -> Iterator[Process]:
@@ -86,7 +87,7 @@ class Family:
             return not self.adopts
         return True
 
-    def living(self) -> list[Process]:
+    def members(self) -> list[Process]:
         if not self.collect():
             return []
         session = self.leader.pid if self.leader else None
@@ -107,9 +108,9 @@ class Family:
         start = time.monotonic()
         while (waited := time.monotonic() - start) < 3 * GRACE:
             reached = set()
-            for process in self.living():
+            for process in self.members():
                 number = 0 if process.pid in self.ending else signal.SIGTERM
-                if session in (None, process.session):
+                if session in (None, process.session) and not process.exited:
                     with suppress(OSError):
                         os.kill(process.pid, signal.SIGKILL if waited > GRACE else number)
                         reached.add(process.pid)
@@ -141,7 +142,7 @@ class Family:
         _answer({"code": self.leader.returncode})
         self.end(self.leader.pid)  # background jobs; a daemon has a session of its own
         self.leader = None
-        left = self.living()
+        left = self.members()
         cpu = self.ended_cpu + sum(process.cpu for process in left)
         _answer({"cpu": max(0, cpu - self.reported_cpu), "left": bool(left)})
         self.reported_cpu = cpu

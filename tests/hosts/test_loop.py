@@ -110,7 +110,7 @@ def test_a_hung_turn_is_ended_with_its_children_and_the_loop_goes_on(begun, host
         return Shell("wc silence", timeout=600)
 
     def children():
-        return [line for line in begun.processes().values() if line.startswith("wc ")]
+        return [line for line in begun.processes().values() if line.startswith("wc silence")]
 
     survivors = []
     begun.model.play([read_a_pipe, Hang()])
