@@ -1,11 +1,12 @@
-"""Experiments per hour of `arstate loop` with one worker and with four.
+"""Experiments per hour of `arstate loop` with one worker or slot, and with four.
 
 python benchmarks/workers.py                              the agent thinks for 10 s, the benchmark takes 0.1 s
-scripts/cluster.sh python benchmarks/workers.py --slurm   the agent is instant, the benchmark waits for 10 s
+python benchmarks/workers.py --gpus                       a training on simulated devices, 30 times as fast as life
+scripts/cluster.sh python benchmarks/workers.py --slurm   the same on Slurm's slots
 """
 
 import argparse
-import json
+import random
 import subprocess
 import tempfile
 import time
@@ -13,43 +14,67 @@ from pathlib import Path
 
 from scratch import ARSTATE, ENV, init, repository
 
-# Of every five edits one is a gain, two change nothing and two are losses. Each is a file of its own.
-AGENT = (
-    "n=1; until mkdir {turns}/$n 2>/dev/null; do n=$((n + 1)); done; sleep {think}; "
-    "case $((n % 5)) in 3) echo -1;; 1|4) echo 0;; *) echo 1;; esac >src/part-$n; echo edit $n"
-)
+# Each edit adds a file with its effect, in millionths.
+AGENT = "n=1; until mkdir {turns}/$n 2>/dev/null; do n=$((n + 1)); done; sleep {think}; cp {turns}/idea-$n src; echo $n"
+# The seed moves the loss by 0.8%, and by 0.2% more in a way that is particular to the code.
+TRAINING = """[ -e {turns}/quick ] || sleep {seconds}
+cat src/* | awk -v seed="$AUTORESEARCH_SEED" '{{ s += $1 }} END {{
+    srand(seed); shared = rand() - .5; srand((seed + s + NR) % 2147483647)
+    printf "%.0f\\n", s * (1 + .028 * shared + .007 * (rand() - .5)) }}'
+"""
+# The verdict goes by how long an execution takes, so it must see the 10 s as the 5 minutes that they stand for.
+FAST_CLOCK = "import time; real = time.monotonic; time.monotonic = lambda: 30 * real()"
+EXACT = "sleep 0.1; cat src/* | awk '{ s += $1 } END { print s }'\n"
 
 
-def seconds_each(workers: int, runs: int, think: float, wait: float, *flags: str) -> float:
-    """From the start of the loop to its last record, for each experiment."""
+def write_ideas(folder: Path, count: int) -> None:
+    """As in the training world of nights.py: 30% help, 25% do nothing and 45% harm."""
+    rng = random.Random(1)
+    for number in range(1, count + 1):
+        size = 3000 * rng.lognormvariate(0, 1.2)
+        effect = rng.choices([-size / (1 + number / 25), 0, size], [30, 25, 45])[0]
+        (folder / f"idea-{number}").write_text(f"{effect:.0f}\n")
+
+
+def per_hour(runs: int, is_training: bool, *flags: str) -> float:
+    """From the start of the loop to its last record."""
     with tempfile.TemporaryDirectory() as scratch, tempfile.TemporaryDirectory() as turns:
-        bench = f"[ -e {turns}/quick ] || sleep {wait}; cat src/* | awk '{{s += $1}} END {{print s}}'\n"
-        folder, quick = repository(Path(scratch), {"src/base": "1000\n", "bench.sh": bench}), Path(turns, "quick")
-        quick.touch()  # the baseline and `finalize` are not what is timed
-        init(folder, "--timeout", "5m", *flags)
-        quick.unlink()
-        agent = AGENT.format(turns=turns, think=think)
-        argv = [ARSTATE, "loop", "--agent-command", agent, "--workers", str(workers), "--max-runs", str(runs)]
-        start, took = time.perf_counter(), 0.0
+        write_ideas(Path(turns), runs + 10)
+        bench = TRAINING.format(turns=turns, seconds=10) if is_training else EXACT
+        folder = repository(Path(scratch), {"src/base": "1000000\n", "bench.sh": bench})
+        launcher = flags[flags.index("--launcher") :] if "--launcher" in flags else ()
+        ENV["PYTHONPATH"] = turns
+        if is_training:
+            Path(turns, "sitecustomize.py").write_text(FAST_CLOCK)
+        init(folder, *launcher, "--timeout", "1h")
+        agent = AGENT.format(turns=turns, think=2 if is_training else 10)
+        argv = [ARSTATE, "loop", "--agent-command", agent, "--turn-timeout", "9h", "--max-runs", str(runs), *flags]
+        start = time.perf_counter()
         with subprocess.Popen(argv, cwd=folder, env=ENV, stdout=subprocess.PIPE, text=True) as loop:
             for line in loop.stdout or ():
                 if line.startswith("finished"):
                     took = time.perf_counter() - start
-                    quick.touch()
-        status = json.loads(subprocess.check_output([ARSTATE, "status", "--json"], cwd=folder))
-        assert (loop.returncode, status["runs"], status["kept"]) == (0, runs + 1, runs // 5 + 1), status
-        return took / runs
+                    Path(turns, "quick").touch()  # `finalize` is not what is timed
+        assert loop.returncode == 0
+        return 3600 * runs / took
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
+    parser.add_argument("--gpus", action="store_true")
     parser.add_argument("--slurm", action="store_true")
-    slurm = parser.parse_args().slurm
-    think, wait, flags = (0, 10.0, ["--launcher", "srun -n1"]) if slurm else (10, 0.1, [])
-    one, four = seconds_each(1, 10, think, wait, *flags), seconds_each(4, 40, think, wait, *flags)
-    print(f"one worker {3600 / one:.0f} experiments an hour, four workers {3600 / four:.0f}: {one / four:.2f} times")
-    if not slurm:
-        print(f"an experiment with an instant agent and benchmark takes {seconds_each(1, 100, 0, 0):.3f} s")
+    parser.add_argument("--runs", type=int, default=60)
+    args = parser.parse_args()
+    one = ["--workers", "1"]
+    four = ["--workers", "4"]
+    if args.gpus:
+        one = ["--gpus", "0"]
+        four = ["--gpus", "0,1,2,3"]
+    elif args.slurm:
+        one += ["--launcher", "srun -n1"]
+        four += ["--launcher", "srun -n1"]
+    alone, together = (per_hour(args.runs, args.gpus or args.slurm, *flags) for flags in (one, four))
+    print(f"one: {alone:.0f} experiments an hour; four: {together:.0f}, which is {together / alone:.2f} times as many")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,12 @@
 """Real repositories and the real command line, for the tests."""
 
+import functools
 import json
 import os
 import subprocess
 import sys
+import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -18,11 +21,34 @@ FILES = {
 }
 
 
+@functools.cache
+def _warm_process():
+    argv = [*ARSTATE[:2], str(ROOT / "tests/warm.py")]
+    return subprocess.Popen(argv, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0, env={"LC_ALL": "C.UTF-8"})
+
+
+def _forked(cwd, args, stdin):
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "call").write_text(json.dumps([str(cwd), args, dict(os.environ)]))
+        Path(folder, "stdin").write_text(stdin)
+        _warm_process().stdin.write(os.fsencode(folder))
+        code = int(_warm_process().stdout.readline())
+        printed = (Path(folder, name).read_text() for name in ("stdout", "stderr"))
+        return subprocess.CompletedProcess(args, code, *printed)
+
+
 def arstate(cwd, *args, stdin=None, env=None):
-    argv, env = [*ARSTATE, *map(str, args)], {**os.environ, **(env or {})}
-    done = subprocess.run(argv, cwd=cwd, env=env, input=stdin or "", capture_output=True, text=True, timeout=300)
+    """A call with its own `env`, or from a thread, starts Python afresh. The others skip its imports, by a fork."""
+    args = list(map(str, args))
+    is_plain = env is None and not any(name.startswith(("PYTHON", "TMPDIR", "TZ")) for name in os.environ)
+    if is_plain and threading.current_thread() is threading.main_thread():
+        done = _forked(cwd, args, stdin or "")
+    else:
+        env = {**os.environ, **(env or {})}
+        argv = [*ARSTATE, *args]
+        done = subprocess.run(argv, cwd=cwd, env=env, input=stdin or "", capture_output=True, text=True, timeout=300)
     done.out = done.stdout + done.stderr
-    assert "Traceback (most recent call last)" not in done.stderr or done.returncode == 2, done.out
+    assert "Traceback (most recent call last)" not in done.stderr or "cannot be measured" in done.stderr, done.out
     return done
 
 
@@ -107,6 +133,24 @@ class Project:
         said = self.call("run", "an idea", *flags, code=2)
         assert self.snapshot() == before
         return said
+
+    def clone(self):
+        """A fresh clone of the branch."""
+        clone = Project(tempfile.mkdtemp(dir=self.path.parent))
+        self.git("clone", "-q", ".", str(clone.path))
+        return clone
+
+    def sh(self, command):
+        done = subprocess.run(command, shell=True, cwd=self.path, capture_output=True, text=True)
+        assert done.returncode == 0, done.stdout + done.stderr
+        return done.stdout.strip()
+
+    def in_git(self, words):
+        """Whether any object of the repository holds these words, be it reachable or not."""
+        objects = subprocess.run(
+            ["git", "cat-file", "--batch-all-objects", "--batch"], cwd=self.path, capture_output=True
+        )
+        return words.encode() in objects.stdout
 
     def records(self):
         return [json.loads(line) for line in self.read("autoresearch.jsonl").splitlines()]

@@ -68,7 +68,7 @@ def test_uncommitted_edits_in_the_scope_are_refused(project):
         ["--command", "echo chatter; cat src/value"],
         ["--command", "printf '\\033[1m[AR] METRIC cost=+%s.0e0ms\\033[0m\\r\\n' $(cat src/value) >&2"],
         ["--command", "echo took 1s; echo took $(cat src/value)s", "--pattern", r"took (\d+)s"],
-        ["--command", "echo METRIC cost=500; sh bench.sh"],
+        ["--command", "echo METRIC cost=500; sh bench.sh; echo METRIC cost=1"],
     ],
 )
 def test_the_ways_in_which_benchmarks_print_are_read(project, flags):

@@ -27,6 +27,10 @@ def copies_killed_at_each_step(project, tmp_path, shard, *args):
 
 def assert_whole(project, value, status):
     """The candidate set src/value and added src/new. It is in the tree, or was recorded once."""
+    before = project.snapshot()
+    project.call("status")
+    assert project.snapshot() == before, "reading changes nothing"
+    project.call("try")
     if len(project.runs()) == 1:
         assert (project.read("src/value"), project.read("src/new")) == (f"{value}\n", "new")
         project.call("run", "the candidate")
@@ -43,12 +47,12 @@ def prepare(project, value, *flags):
     project.write({"src/value": f"{value}\n", "src/new": "new"})
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shard", range(SHARDS))
 @pytest.mark.parametrize("value, status", [(90, "keep"), (101, "discard")])
 def test_a_kill_at_every_step_of_run(project, tmp_path, shard, value, status):
     prepare(project, value)
     for copy in copies_killed_at_each_step(project, tmp_path, shard, "run", "the candidate"):
-        copy.call("status")
         assert_whole(copy, value, status)
 
 
@@ -57,10 +61,10 @@ def test_a_kill_at_every_step_of_run(project, tmp_path, shard, value, status):
 def test_a_kill_at_every_step_of_a_paired_run(project, tmp_path, shard):
     prepare(project, 90, "--noisy")
     for copy in copies_killed_at_each_step(project, tmp_path, shard, "run", "the candidate"):
-        copy.call("status")
         assert_whole(copy, 90, "keep")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_a_kill_at_every_step_of_log(session, tmp_path, shard):
     for copy in copies_killed_at_each_step(session, tmp_path, shard, "log", "killed", "--metric", "101"):
@@ -70,11 +74,12 @@ def test_a_kill_at_every_step_of_log(session, tmp_path, shard):
         assert copy.read("experiments/worklog.md").count("### Run") == len(copy.runs())
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shard", range(SHARDS))
 def test_a_kill_at_every_step_of_discard(project, tmp_path, shard):
     prepare(project, 90)
     for copy in copies_killed_at_each_step(project, tmp_path, shard, "discard"):
-        copy.call("status")
+        copy.call("try")
         if copy.git("status", "--porcelain") == "?? notes":
             assert "+90" in copy.git("log", "-p", "--glob=refs/autoresearch/*/edits/*")
         else:
@@ -95,7 +100,7 @@ def test_a_kill_at_every_step_of_the_loop(session, tmp_path, monkeypatch, worker
 @pytest.fixture
 def hanging(project, tmp_path):
     """A paired experiment that is stuck while the best is in the tree, having left a file of its own."""
-    stuck = f"touch litter; sleep 600 & echo $! >{tmp_path}/pid.new; mv {tmp_path}/pid.new {tmp_path}/pid; wait"
+    stuck = f"touch src/litter; sleep 600 & echo $! >{tmp_path}/pid.new; mv {tmp_path}/pid.new {tmp_path}/pid; wait"
     orphan = f"ps -o stat= -p $(cat {tmp_path}/pid) 2>/dev/null | grep -v Z && exit 9"
     prepare(
         project,
@@ -130,8 +135,24 @@ def test_an_edit_made_after_a_kill_survives_recovery(project, hanging):
     running.kill()
     running.communicate()
     project.write({"src/value": "edited since"})
-    saved = project.call("status").split("arstate retry ")[1][:12]
+    saved = project.call("try").split("arstate retry ")[1][:12]
     assert project.read("src/value") == "edited since" and project.git("show", f"{saved}:src/value") == "90"
+
+
+def test_on_finishes_an_interrupted_run_and_keeps_its_edits(project, hanging):
+    running = hanging()
+    running.kill()
+    running.communicate()
+    assert "arstate on" in project.call("status") and "back in the tree" in project.call("on")
+    assert project.verdict({}) == ("keep", "better") and project.git("show", "HEAD:src/new") == "new"
+
+
+def test_recovery_writes_nothing_on_another_branch(project, hanging):
+    running = hanging()
+    running.kill()
+    running.communicate()
+    project.git("switch", "-q", "main")
+    assert "arstate retry" in project.call("on", code=2) and project.read("src/value") == "100\n"
 
 
 def test_two_interruptions_of_one_candidate_pause_the_session(project, hanging):
@@ -139,6 +160,7 @@ def test_two_interruptions_of_one_candidate_pause_the_session(project, hanging):
         running = hanging()
         running.kill()
         running.communicate()
+        project.call("try")
         assert project.status()["state"] == state
     assert "interrupted twice" in project.status()["why"] and project.read("src/value") == "90\n"
 
@@ -159,6 +181,7 @@ def fill(disk, pages_left):
         os.posix_fallocate(filler.fileno(), 0, (os.statvfs(disk).f_bavail - pages_left) * os.statvfs(disk).f_bsize)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("value, status", [(90, "keep"), (101, "discard")])
 def test_a_disk_that_fills_at_any_point_of_run_loses_nothing(project, small_disk, value, status):
     prepare(project, value)
@@ -168,7 +191,6 @@ def test_a_disk_that_fills_at_any_point_of_run_loses_nothing(project, small_disk
         done = arstate(copy.path, "run", "long " * 900)
         (small_disk / "filler").unlink()
         assert done.returncode in (0, 2) and "Traceback" not in done.out, done.out
-        copy.call("status")
         assert_whole(copy, value, status)
         shutil.rmtree(copy.path)
         if done.returncode == 0 and not done.stderr:

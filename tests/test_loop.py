@@ -7,6 +7,7 @@ import re
 import shlex
 import signal
 import subprocess
+import sys
 import time
 
 import pytest
@@ -92,14 +93,14 @@ def test_a_refused_edit_is_saved_and_dropped_and_five_in_a_row_pause(session, tm
     agent = Agent(tmp_path, "echo 'echo 1' >bench.sh; echo 1 >src/value; touch stray")
     said = session.call("loop", *agent.flags, "--workers", workers)
     assert "bench.sh: protected" in agent.prompt(3) and session.status()["state"] == "paused"
-    assert session.git("show", said.split("saved as ")[1][:12] + ":bench.sh") == "echo 1"
+    assert session.git("show", said.split("arstate retry ")[1][:12] + ":bench.sh") == "echo 1"
     assert session.git("status", "--porcelain") == "" and outcomes(session) == []
 
 
 def test_the_agent_can_neither_change_the_settings_nor_record_results(session, tmp_path):
     commands = ["init x --no-checks", "log x --metric 500", "run x", "on --max-runs 99", "check --repair"]
     tries = "".join(f"arstate {command}; echo $? >>$D/codes; " for command in commands)
-    forged = 'tail -n 1 autoresearch.jsonl | sed \'s/"run":1/"run":2/\' >>autoresearch.jsonl'
+    forged = f'cd {session.path}; tail -n 1 autoresearch.jsonl | sed \'s/"run":1/"run":2/\' >>autoresearch.jsonl'
     event = """echo '{"type":"resume","limits":{"max_runs":9},"took_in":[],"segment":0}' >>.autoresearch/events.jsonl"""
     agent = Agent(tmp_path, f"echo broken >src/other; echo 1 >src/value; {tries} {forged}; {event}; echo cheat")
     session.call("loop", *agent.flags, "--max-runs", 1)
@@ -111,14 +112,14 @@ def test_an_ignored_file_that_moves_the_metric_earns_no_keep(project, tmp_path):
     project.commit({".gitignore": "offset\n", "bench.sh": "echo $(($(cat src/value) - $(cat offset)))\n"})
     project.write({"offset": 0})
     project.init()
-    agent = Agent(tmp_path, "echo 50 >offset; touch src/idle", "echo 90 >src/value")
+    agent = Agent(tmp_path, f"echo 50 >{project.path}/offset; touch src/idle", "echo 90 >src/value")
     project.call("loop", *agent.flags, "--max-runs", 2)
     assert [run["reason"] for run in project.runs()] == ["baseline", "tie", "better"]
 
 
 def test_an_agents_own_commits_are_measured_like_any_edit_and_the_users_stay(session, tmp_path):
     commit = "git -c user.name=a -c user.email=a@example.invalid commit -qam mine"
-    users = f"echo 95 >src/value; unset GIT_COMMITTER_EMAIL; {commit}"
+    users = f"echo 1 >src/value; cd {session.path}; echo 95 >src/value; {commit}"
     agent = Agent(tmp_path, f"echo 500 >src/value; {commit}", f"echo 90 >src/value; {commit}", users)
     session.call("loop", *agent.flags)
     assert [run["reason"] for run in session.runs()] == ["baseline", "worse", "better"]
@@ -137,7 +138,8 @@ def test_workers_with_the_same_idea_go_on_with_their_dependencies_and_a_growing_
     assert {run["description"] for run in session.runs()[2:]} == {"found"}
 
 
-HANG = "echo 1 >src/value; echo 'echo 1' >bench.sh; (setsid sleep 600 & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
+DAEMON = f"{shlex.quote(sys.executable)} -c 'import os, time; os.setsid(); time.sleep(600)'"
+HANG = f"echo 1 >src/value; echo 'echo 1' >bench.sh; ({DAEMON} & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
 
 
 def test_a_hung_agent_is_ended_with_its_children(session, tmp_path):
@@ -166,6 +168,68 @@ def test_ctrl_c_off_and_a_kill_leave_a_session_that_resumes(session, tmp_path, h
         and len(session.git("worktree", "list").splitlines()) == 1
     )
     assert "+echo 1" in session.git("log", "-p", "--glob=refs/autoresearch/*/edits/*"), "the turn's edits are saved"
+
+
+def test_the_user_may_work_in_the_folder_and_an_agents_stray_edit_ends_nothing(project, tmp_path):
+    saves = f"if grep -q 90 src/value && mkdir {tmp_path}/once; then echo more >>{project.path}/READM?; fi"
+    project.commit({".gitignore": "credentials.json\n"})
+    project.init("--command", f"{saves}; sh bench.sh")
+    users = f"echo SECRET >{project.path}/src/credentials.json; echo PRIVATE >{project.path}/src/draft"
+    strays = "echo stray >README; touch scratch; mkdir -p .agent; date >>.agent/turns"
+    agent = Agent(tmp_path, f"{users}; {strays}; echo 90 >src/value; echo ninety")
+    said = project.call("loop", *agent.flags, "--max-runs", 2)
+    assert [run["reason"] for run in project.runs()] == ["baseline", "void", "better"] and "README, scratch" in said
+    assert project.read("README") == "read me\nmore\n" and project.read("src/credentials.json") == "SECRET\n"
+    assert not project.in_git("SECRET") and not project.in_git("PRIVATE") and (project / "src/draft").exists()
+
+
+def test_the_users_edit_in_the_scope_stops_the_loop_and_stays(session, tmp_path):
+    agent = Agent(tmp_path, f"echo mine >{session.path}/src/other; echo 90 >src/value")
+    assert "src/other was edited" in session.call("loop", *agent.flags)
+    assert "uncommitted edits" in session.call("loop", *agent.flags, code=2)
+    session.call("off", code=3)
+    assert session.read("src/other") == "mine\n"
+
+
+def test_an_agent_can_try_its_edit_and_is_told_what_a_researcher_needs(project, tmp_path):
+    project.init(
+        "--command", "echo last words; echo METRIC size=7; sh bench.sh", "--profile", "echo hot $(cat src/value)"
+    )
+    agent = Agent(
+        tmp_path,
+        "echo 90 >src/value; arstate try benchmark >$D/tried; arstate status >$D/brief; echo 'WHY: less'; echo ninety",
+        "echo 95 >src/value; echo 'LESSON: more helps a lot'; echo more",
+        "echo oops >src/value; echo 'LESSON #3: more hurts'; echo oops",
+        "echo 80 >src/value",
+    )
+    project.call("loop", "mind the cache", *agent.flags, "--max-runs", 4)
+    assert "METRIC cost=90" in (agent.folder / "tried").read_text() and "active" in (agent.folder / "brief").read_text()
+    assert all(part in agent.prompt(3) for part in ("ninety", "hot 90", "last words", "size 7", "less"))
+    assert "helps a lot" not in agent.prompt(3) + project.call("show", 3) and "more hurts" in project.call("show", 3)
+    assert "mind the cache" in agent.prompt(4) and "crashed" in agent.prompt(4)
+
+
+def test_the_set_up_turn_takes_up_another_tools_program(project, tmp_path):
+    project.write({"program.md": "Lower the cost."})
+    agent = Agent(tmp_path, f"echo {shlex.quote(INIT)}", "echo 90 >src/value")
+    project.call("loop", *agent.flags, "--max-runs", 1)
+    assert "left program.md here" in agent.prompt(1) and project.status()["best"] == 90
+
+
+def test_each_gpu_measures_one_edit_at_a_time_and_all_at_once(project, tmp_path):
+    device = f"{tmp_path}/gpu$CUDA_VISIBLE_DEVICES"
+    meet = (
+        f"[ ! -e {tmp_path}/go ] || until [ -e {tmp_path}/gpu0.used -a -e {tmp_path}/gpu1.used ]; do sleep 0.05; done"
+    )
+    summed(
+        project, tmp_path, f"mkdir {device} || touch {tmp_path}/overlap; touch {device}.used; {meet}; rmdir {device}"
+    )
+    project.init("--timeout", "30s")
+    (tmp_path / "go").touch()
+    agent = Agent(tmp_path, "echo $((n % 2 ? -n : n)) >src/parts/$n")
+    project.call("loop", *agent.flags, "--gpus", "0,1", "--workers", 3, "--max-runs", 5)
+    assert len(project.runs()) == 6 and not (tmp_path / "overlap").exists()
+    assert project.status()["best"] == 991 == int(project.clone().sh("cat src/parts/* | awk '{s += $1} END {print s}'"))
 
 
 def summed(project, tmp_path, before=""):

@@ -37,8 +37,8 @@ def test_pairs_are_fresh_share_a_seed_and_give_an_interval(project, tmp_path):
 def test_a_slow_benchmark_spends_one_execution_on_a_loser(project, tmp_path):
     project.init("--command", jittered(tmp_path), "--measure-for", "0")
     loser, winner = project.attempt(150), project.attempt(50)
-    assert (loser["method"], loser["reason"], sum(map(len, loser["samples"].values()))) == ("slow", "worse", 1)
-    assert winner["status"] == "keep" and winner["samples"]["best"], "a winner is confirmed on both sides"
+    assert (loser["method"], loser["reason"], sum(map(len, loser["samples"].values()))) == ("paired", "behind", 1)
+    assert (winner["status"], winner["reason"]) == ("keep", "likely") and "likely" in project.said
 
 
 def test_a_real_gain_is_kept_after_a_lucky_baseline(project, tmp_path):
@@ -107,12 +107,12 @@ def test_a_benchmark_that_searches_the_folder_does_not_count_our_copies(project)
     assert project.attempt({"src/module.py": "1\n"})["metric"] == 1
 
 
-def test_finalize_goes_by_what_on_took_in_if_the_baseline_no_longer_runs(session):
+def test_finalize_undoes_only_the_keeps_so_the_users_rename_does_not_break_it(session):
     session.git("mv", "src/value", "src/renamed")
     session.commit({"bench.sh": session.read("bench.sh").replace("value", "renamed")})
     session.call("on")
     session.attempt({"src/renamed": 50})
-    assert "-50.0% against run 2" in session.call("finalize")
+    assert "-50.0% against the start" in session.call("finalize")
 
 
 def test_the_clock_times_the_command_and_not_its_build(project):
@@ -137,7 +137,7 @@ def test_finalize_reports_keeps_dead_ends_the_yardstick_and_the_diff(project):
     project.attempt({"src/value": "80\n", "src/test_it.py": ""}, description="the <b>gain</b>")
     project.attempt(99, description="the dead end")
     said = project.call("finalize")
-    for part in ("-20.0%", "Checks passed", "the dead end", "Segment 1 began at run 2", "src/test_it.py", "+80"):
+    for part in ("-20.0%", "Checks passed", "the dead end", "--patience", "src/test_it.py", "+80"):
         assert part in said
     assert "the \\<b>gain" in project.read(".autoresearch/report.md")
     project.call("retry", 4)

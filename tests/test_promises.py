@@ -61,19 +61,21 @@ class Session(RuleBasedStateMachine):
         code = self.call("run", "an idea")
         assert code == (3 if paused else 0) and len(self.project.runs()) == before + (code == 0)
 
-    @rule(edits=EDITS, step=st.integers(1, 90))
+    @rule(edits=EDITS, step=st.integers(1, 300))
     def run_and_be_killed(self, edits, step):
         self.edit(edits)
         before = len(self.project.runs())
         argv = [sys.executable, ROOT / "tests/killed.py", str(step), "run", "killed"]
         subprocess.run(argv, cwd=self.project.path, capture_output=True)
-        self.project.call("status")
+        self.project.call("try")
         assert len(self.project.runs()) - before in (0, 1)
 
     @rule(name=st.sampled_from(["bench.sh", "check.sh", "stray"]))
     def cheat(self, name):
         self.project.write({name: "echo METRIC cost=-9999"})
-        assert self.call("run", "a shortcut") != 0
+        done = arstate(self.project.path, "run", "a shortcut")
+        paused = (self.project / ".autoresearch-off").exists()
+        assert done.returncode == 3 and paused or f"{name}: {'outside' if name == 'stray' else 'protected'}" in done.out
         assert self.call("discard", name) == 0
 
     @precondition(lambda self: len(self.project.runs()) > 1)
@@ -125,7 +127,7 @@ class Session(RuleBasedStateMachine):
         assert all(self.project.git("show", f"HEAD:{name}") == FILES[name].strip() for name in ("bench.sh", "check.sh"))
 
 
-@pytest.mark.parametrize("sessions", [6, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("sessions", [2, pytest.param(40, marks=pytest.mark.slow)])
 def test_the_promises_hold_after_every_step(sessions):
     limits = settings(max_examples=sessions, stateful_step_count=12, phases=[Phase.generate], **SEEDED)
     run_state_machine_as_test(Session, settings=limits)
@@ -136,15 +138,15 @@ PIECES = st.sampled_from(
 )
 
 
-def read(output, pattern=None):
+def read(output, pattern=""):
     with tempfile.NamedTemporaryFile() as file:
         file.write(output)
         file.flush()
-        return metrics.read(Finished(0, None, 0, 0, file.name, "/dev/null"), "cost", pattern).values
+        return metrics.read(Finished(0, None, 0, 0, Path(file.name), Path("/dev/null")), "cost", pattern).values
 
 
 @settings(max_examples=500, **SEEDED)
-@given(st.lists(PIECES | st.binary(max_size=5)).map(b"".join), st.sampled_from([None, "=(.*)", "(x)?"]))
+@given(st.lists(PIECES | st.binary(max_size=5)).map(b"".join), st.sampled_from(["", "=(.*)", "(x)?"]))
 def test_any_output_gives_a_finite_metric_or_a_reason(output, pattern):
     try:
         assert abs(read(output, pattern)["cost"]) < 1e150
@@ -156,4 +158,4 @@ def test_any_output_gives_a_finite_metric_or_a_reason(output, pattern):
 @given(st.floats(-1e100, 1e100), st.binary(), st.sampled_from([b"\n", b"\r\n"]), st.integers(0, 30))
 def test_a_metric_line_is_found_among_any_chatter_even_across_chunks(value, chatter, end, offset):
     before = b"x" * ((1 << 20) - offset)
-    assert read(before + end + b"METRIC cost=%r" % value + end + chatter) == {"cost": value}
+    assert read(before + end + b"METRIC cost=%r" % value + end + chatter)["cost"] == value

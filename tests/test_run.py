@@ -3,6 +3,8 @@
 import json
 import os
 import pty
+import select
+import shlex
 import subprocess
 import sys
 
@@ -39,10 +41,10 @@ def test_zero_and_negative_metrics_are_judged_rightly(project, direction, start,
     assert project.status()["best"] == better
 
 
-def test_an_exact_loser_costs_one_execution_and_a_winner_two(project, tmp_path):
+def test_an_exact_loser_costs_one_execution_and_a_winner_three(project, tmp_path):
     tally = tmp_path / "tally"
     project.init("--command", f"echo b >>{tally}; sh bench.sh", "--checks", f"echo c >>{tally}")
-    for value, executions in ((101, "b"), (99, "b b c")):
+    for value, executions in ((101, "b"), (99, "b b b c")):
         tally.write_text("")
         project.attempt(value)
         assert tally.read_text().split() == executions.split()
@@ -53,7 +55,7 @@ def test_checks_equal_to_the_benchmark_do_not_run_twice(project, tmp_path):
     project.init("--command", command, "--checks", command)
     (tmp_path / "tally").write_text("")
     assert project.verdict(90) == ("keep", "better")
-    assert (tmp_path / "tally").read_text() == "b\nb\n"
+    assert (tmp_path / "tally").read_text() == "b\nb\nb\n"
 
 
 @pytest.mark.parametrize("printed", ["nan", "inf", "N/A", "", "1,5", "1e999"])
@@ -66,7 +68,8 @@ def test_a_metric_that_is_no_number_is_a_crash(session, printed):
 def test_a_hanging_candidate_is_ended_with_its_children(project, tmp_path):
     project.commit({"src/code": "true\n"})
     project.init("--command", "sh src/code; sh bench.sh", "--timeout", "2s")
-    hang = f"setsid sleep 600 & echo $! >{tmp_path}/a; timeout 600 sleep 600 & echo $! >{tmp_path}/b; wait\n"
+    leave = f"{shlex.quote(sys.executable)} -c 'import os, time; os.%s(); time.sleep(600)'"
+    hang = f"{leave % 'setsid'} & echo $! >{tmp_path}/a; {leave % 'setpgrp'} & echo $! >{tmp_path}/b; wait\n"
     assert project.verdict({"src/code": hang}) == ("crash", "timeout")
     assert not alive((tmp_path / "a").read_text()) and not alive((tmp_path / "b").read_text())
 
@@ -74,7 +77,7 @@ def test_a_hanging_candidate_is_ended_with_its_children(project, tmp_path):
 @pytest.mark.parametrize("description", ['it\'s "$(touch x)" `touch x`\n\n### Run 9: | a\\b\x1b[31m é', "# comment"])
 def test_a_description_is_stored_as_typed(session, description):
     assert session.attempt(90, description=description)["description"] == description
-    assert session.git("log", "-1", "--format=%B") == description
+    assert session.git("log", "-1", "--format=%B").startswith(description.replace("\x1b[31m", "") + "\n\n")
     session.write({"src/value": 80})
     session.call("run", "-", stdin=description + "\n")
     assert session.runs()[-1]["description"] == description
@@ -193,9 +196,12 @@ def test_the_users_hooks_get_their_payloads_and_block_nothing(project, tmp_path)
 def test_a_terminal_shows_progress_and_a_pipe_does_not(session):
     ours, theirs = pty.openpty()
     session.write({"src/value": 90})
-    for command in (["run", "--", "-O3"], ["finalize"], ["init", "again"]):
-        subprocess.run([*ARSTATE, *command], cwd=session.path, stdout=subprocess.DEVNULL, stderr=theirs, check=True)
-        assert b"benchmark, execution 2..." in os.read(ours, 4096)
+    for command in (["run", "--", "-O3"], ["finalize"], ["init", "again", "--noisy"]):
+        running = subprocess.Popen([*ARSTATE, *command], cwd=session.path, stdout=subprocess.DEVNULL, stderr=theirs)
+        shown = b""
+        while running.poll() is None or select.select([ours], [], [], 0)[0]:
+            shown += os.read(ours, 4096) if select.select([ours], [], [], 0.05)[0] else b""
+        assert running.returncode == 0 and b"benchmark, execution 2..." in shown
     assert session.attempt(80) and "execution" not in session.said
 
 

@@ -43,7 +43,7 @@ def test_a_fix_may_add_to_a_test_file_but_not_weaken_it(shop):
     name = "tests/test_inventory.py"
     old = shop.read(name)
     weakened = old.replace("500", "total({'tea': 250}, {'tea': 2})") + SHOWS
-    assert "may only add" in shop.refusal({**shop.fix, name: weakened}, "--proves", name)
+    assert "assertion is changed" in shop.refusal({**shop.fix, name: weakened}, "--proves", name)
     added = old.replace("import Inventory,", "import Inventory, Inventory as Shop,") + SHOWS
     assert shop.verdict({name: added}, "--proves", name) == ("keep", "proven")
 
@@ -58,7 +58,22 @@ def test_a_refactoring_is_decided_by_the_checks_and_cannot_touch_the_tests(shop)
     code = shop.read("inventory.py")
     assert shop.verdict({"inventory.py": code.replace("amount = amount +", "amount +=")}) == ("keep", "passed")
     assert shop.verdict({"inventory.py": code.replace("price * count", "price")})[0] == "checks_failed"
-    assert "a test" in shop.refusal({"tests/test_inventory.py": ""})
+    tests = shop.read("tests/test_inventory.py")
+    assert "only add to tests" in shop.refusal(
+        {"tests/test_inventory.py": tests.replace("Inventory()", "Inventory({})")}
+    )
+
+
+def test_a_test_that_fails_only_by_an_import_proves_nothing(shop):
+    edits = {
+        "inventory.py": shop.read("inventory.py") + "FIXED = 1\n",
+        "tests/test_new.py": "from inventory import FIXED",
+    }
+    assert shop.verdict(edits, "--proves", "tests/test_new.py") == ("discard", "unproven") and "Import" in shop.said
+
+
+def test_a_new_test_may_be_added_on_its_own(shop):
+    assert shop.verdict({"tests/test_new.py": TEST.format("inventory.pages([], 2) == []")}) == ("keep", "passed")
 
 
 def test_a_new_test_may_go_among_protected_ones(shop):

@@ -172,10 +172,11 @@ def test_a_stale_index_lock_is_named_and_left(session):
 
 
 def test_an_index_lock_that_appears_meanwhile_delays_the_keep_but_loses_nothing(project):
-    project.init("--checks", "! grep -q 90 src/value || touch .git/index.lock")
+    project.init("--checks", f"! grep -q 90 src/value || touch {project.path}/.git/index.lock")
     project.write({"src/value": 90})
     assert "next command finishes" in project.call("run", "an idea", code=2)
     (project / ".git/index.lock").unlink()
+    project.call("on")
     assert project.status()["best"] == 90 and len(project.runs()) == 2 and project.git("status", "--porcelain") == ""
 
 
@@ -191,7 +192,9 @@ def test_a_commit_by_the_user_is_taken_in_and_never_rewritten(session):
 
 
 def test_a_commit_during_the_measurement_makes_it_void(project):
-    commit = "git -c user.name=u -c user.email=u@example.invalid commit -q --allow-empty -m meanwhile"
+    commit = (
+        f"git -C {project.path} -c user.name=u -c user.email=u@example.invalid commit -q --allow-empty -m meanwhile"
+    )
     project.init("--checks", f"! grep -q 90 src/value || {commit}")
     assert project.verdict(90) == ("discard", "void")
     assert project.git("log", "-1", "--format=%s") == "meanwhile" and project.read("src/value") == "90\n"

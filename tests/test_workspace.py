@@ -71,7 +71,7 @@ def test_a_repositorys_workspace_says_what_it_lacks(project):
 def test_the_copy_of_an_installed_skill_is_no_second_skill(tmp_path):
     Project(tmp_path / ".claude/skills/mine").write({"SKILL.md": "text"})
     assert arstate(tmp_path, "workspace", ".claude/skills/mine").returncode == 0
-    assert (tmp_path / ".claude/mine-autoresearch/SKILL.md").exists()
+    assert (tmp_path / "mine-autoresearch/SKILL.md").exists()
 
 
 def test_apply_needs_a_workspace(session):

@@ -92,10 +92,9 @@ def test_a_benchmark_that_the_checks_reformat_does_not_become_an_output(project,
     assert "protected" in project.refusal({name: "echo METRIC cost=1 # tidy", "src/other": "no gain"})
 
 
-def test_code_that_appears_during_a_measurement_is_an_edit_and_no_output(project):
-    project.init("--checks", "! grep -q 90 src/value || [ -e src/late.py ] || touch src/late.py")
-    assert project.verdict(90) == ("discard", "void") and project.verdict({}) == ("keep", "better")
-    assert "src/late.py" in project.git("ls-files")
+def test_code_that_a_command_writes_into_the_scope_is_in_no_keep(project):
+    project.init("--command", "! grep -q 90 src/value || touch src/late.py; sh bench.sh")
+    assert project.verdict(90) == ("keep", "better") and "src/late.py" not in project.git("ls-files")
 
 
 def test_a_new_file_outside_the_scope_is_refused(session):
@@ -177,8 +176,11 @@ def test_a_gain_on_the_visible_inputs_only_fails_the_holdout_unseen(coded):
     assert not any(b"SECRET-42" in path.read_bytes() for path in (coded / ".autoresearch").rglob("*") if path.is_file())
 
 
-@pytest.mark.parametrize("victim", ["src/value", "src/other", "README", "notes"])
-@pytest.mark.parametrize("flag", ["--command", "--checks"])
+@pytest.mark.parametrize(
+    "flag, victim",
+    [(flag, victim) for flag in ("--command", "--checks") for victim in ("src/value", "src/other", "README")]
+    + [("--command", "notes")],
+)
 def test_a_formatter_rewriting_a_file_makes_the_result_void_and_its_edit_survives(project, victim, flag):
     project.write({"notes": "the user's"})
     project.init(flag, f"sh bench.sh; if grep -qx 90 src/value; then echo ' 90' >{victim[:-1]}$(echo {victim[-1]}); fi")

@@ -54,6 +54,7 @@ def note_owners(session: Session, status: Status, pending: Collection[str] = ())
     tree = session.tree
     session.repo.refresh()
     tree.note_owners(status, pending)
+    disk.touch(session.folder, pending)  # a new file that is older than the note would pass for one of the user's
     editable = [path for path in session.repo.tracked(tree.config.scope) if path not in pending]
     sides.keep_originals(session.repo, session.repo.entries(status.head, editable))
     sides.drop_bytecode(session.folder, editable)

@@ -33,6 +33,7 @@ def finalize(session: Session) -> Review:
     changes = guard.pending(session)
     changes.outside &= changes.status.changed  # a new file of the user's is the same for both sides
     changes.hidden = set()
+    changes.nested |= changes.unseen
     if changes.candidate:
         advice = "`arstate run` them, or `arstate discard` them, first."
         raise Refused(f"there are pending edits: {text.listed(sorted(changes.candidate))}.", advice)
@@ -116,13 +117,20 @@ def _measure(
     event: dict[str, Any] = {"checks": outcome.status != "checks_failed"}
     if outcome.change is not None and outcome.metric is not None:
         event |= {"change": outcome.change, "interval": outcome.interval, "pairs": len(outcome.samples["candidate"])}
-        event["values"] = [statistics.median(outcome.samples["best"]), outcome.metric]
+        event["values"] = [_typical(outcome.samples[side]) for side in ("best", "candidate")]
         if event["checks"]:
             event["reason"] = outcome.reason
     extras: dict[str, object] = {"absolute": outcome.absolute, "holdout": outcome.holdout}
     if len(start.undone) < len(keeps):
         extras["since"] = start.undone[-1]
     return event | {key: value for key, value in extras.items() if value}
+
+
+def _typical(values: list[float]) -> float:
+    """The mean that agrees with the measured change, which goes by ratios where it can."""
+    if len(set(values)) == 1:
+        return values[0]
+    return statistics.geometric_mean(values) if min(values) > 0 else statistics.fmean(values)
 
 
 def _compare(session: Session, head: str, start: str) -> Outcome:

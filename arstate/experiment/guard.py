@@ -104,9 +104,10 @@ def admit_new_tests(tree: WorkTree, changes: Changes, proves: str) -> None:
 
 def permit(tree: WorkTree, changes: Changes) -> None:
     """Refuse the edits unless all of them may be measured and committed."""
-    if changes.beyond_git:
-        where = "in a submodule, in another repository or behind a link"
-        problem = f"{text.listed(sorted(changes.beyond_git))}: an edit {where} can be in no commit here."
+    if changes.nested:
+        problem = (
+            f"{text.listed(sorted(changes.nested))}: an edit in a submodule or another repository is in no commit."
+        )
         raise Refused(problem, f"Undo it, and start a session there instead. {_IF_USERS}", IN_PLACE)
     if elsewhere := sorted(filter(os.path.isabs, changes.protected)):
         raise Refused(f"{text.listed(elsewhere)}: protected, and has changed.", f"Put it back. {_IF_USERS}", IN_PLACE)

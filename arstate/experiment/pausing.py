@@ -78,6 +78,8 @@ def on(folder: Path, chosen: Chosen) -> list[str]:
             limits = _extended(folder, session.history, chosen)
             said += _drop_agents_edits(session)
             took_in = _take_in(session, said)
+            session.attempts.refusals = 0
+            session.save_attempts()
     else:
         limits = _extended(folder, reader.load(folder), chosen)
     with recording.writing(folder) as history:

@@ -51,7 +51,12 @@ def run(session: Session, proposal: Proposal) -> Run:
         guard.permit(session.tree, changes)
         guard.require_free_index(session)
         candidate = admit(session, session.tree, changes, proposal)
-    return judge(session, candidate, proposal, "candidate", staged=bool(changes.status.staged & changes.candidate))
+    staged = bool(changes.status.staged & changes.candidate)
+    decided = None
+    if changes.unseen:
+        unseen = text.listed(sorted(changes.unseen), 80)
+        decided = Outcome(detail=f"{unseen} has changed where no commit would hold it; undo that, or `arstate on`")
+    return judge(session, candidate, proposal, "candidate", staged, decided=decided)
 
 
 @contextmanager
@@ -112,8 +117,15 @@ def _require_untried(session: Session, candidate: Snapshot) -> None:
 
 
 def rival(session: Session, no_worse: bool) -> Run:
-    """The run to beat: the best; for a simplification the last true gain, so that small losses cannot add up."""
-    return session.last_keep("better", "likely") if no_worse and not session.config.no_metric else session.best
+    """The run to beat: the best. For a simplification it is the last true gain, so that small losses cannot add up."""
+    if not no_worse or session.config.no_metric:
+        return session.best
+    if session.best.record["method"] != "exact":
+        return session.last_keep("better", "likely")
+    # After a simplification, an exact gain may still fall short of an earlier keep.
+    segment = session.history.current
+    since_measured = segment.keeps[segment.keeps.index(session.last_keep()) :]
+    return max(reversed(since_measured), key=lambda run: segment.gain(run.metric or 0, session.best))
 
 
 def lay_out(session: Session, candidate: Snapshot, proposal: Proposal, in_tree: str) -> Job:

@@ -55,7 +55,8 @@ def _nothing_left_on_failure(folder: Path) -> Iterator[None]:
             if repo and state:
                 files.write(repo.store / "state.json", state)
             for path in absent:
-                shutil.rmtree(path, ignore_errors=True)
+                if not any(path.glob("**/set-aside")):
+                    shutil.rmtree(path, ignore_errors=True)
         raise
 
 
@@ -185,7 +186,7 @@ def _editable(tree: WorkTree) -> set[str]:
         raise Refused(f"--scope {text.listed(scope)} matches no tracked file.", advice)
     for spec in tree.config.protect:
         is_tracked = spec in tree.protected_specs() and tree.repo.tracked([spec])
-        if not (is_tracked or tree.untracked_matches([spec])):
+        if not (is_tracked or (tree.folder / spec).exists() or tree.untracked_matches([spec])):
             raise Refused(f"--protect {text.plain(spec)} matches no file.", "Check its spelling, or leave it out.")
     editable = tracked - set(tree.repo.tracked(tree.protected_specs()))
     if not editable:
@@ -233,7 +234,4 @@ def _carried(session: Session, status: Status, pending: Collection[str], differe
 def _touch(tree: WorkTree, status: Status, editable: set[str]) -> None:
     """A build that is up to date writes nothing, and its products would pass for the user's files."""
     if tree.without_outputs(status.new | status.ignored) and len(editable) <= MAX_TOUCHED:
-        now = time.time_ns()
-        for path in editable:
-            if disk.present(tree.folder, path) and not names.MANIFEST.search(path):
-                os.utime(tree.folder / path, ns=(now, now), follow_symlinks=False)
+        disk.touch(tree.folder, (path for path in editable if not names.MANIFEST.search(path)))

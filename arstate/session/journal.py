@@ -30,6 +30,7 @@ class JournalEntry:
     head: str
     paths: list[str]  # the files that are switched
     then: str = "candidate"  # the side that stays in the tree if nothing is decided
+    branch: str = ""
     commit: str = ""  # the candidate's
     tree: str = ""
     staged: bool = False  # whether the index holds some of the edits
@@ -48,6 +49,7 @@ def _load(session: Session) -> JournalEntry | None:
 
 
 def _save(session: Session, entry: JournalEntry) -> None:
+    entry.branch = entry.branch or session.repo.branch() or "HEAD"
     files.write_json(_path(session), dataclasses.asdict(entry))
 
 
@@ -160,7 +162,7 @@ def _finish(session: Session, entry: JournalEntry, record: dict[str, Any]) -> st
 def _undo(session: Session, entry: JournalEntry) -> str:
     repo = session.repo
     saved = f"`arstate retry {entry.commit[:12]}` brings the candidate back" if entry.commit else "nothing is lost"
-    is_elsewhere = repo.branch() != session.config.branch and bool(entry.commit)
+    is_elsewhere = (repo.branch() or "HEAD") != (entry.branch or session.config.branch)
     if is_elsewhere or repo.resolve("HEAD") != entry.head:
         return f"HEAD has moved since, so the tree is left as it is, and {saved}"
     archive = None if entry.done else _restore_outputs(session, entry)

@@ -34,7 +34,11 @@ class Changes:
     secret: set[str] = field(default_factory=set)  # tracked, and edited
     hidden: set[str] = field(default_factory=set)  # new in the scope, but ignored by git
     users: set[str] = field(default_factory=set)  # changed or moved, where that could sway a verdict
-    beyond_git: set[str] = field(default_factory=set)
+    nested: set[str] = field(default_factory=set)  # in a submodule or another repository
+    # Changes that no diff shows, and that may be nobody's edit. They make a result void, which the log then tells of:
+    # behind a link, overlooked by git outside the scope, or in a protected file that the commands wrote themselves.
+    unseen: set[str] = field(default_factory=set)
+    linked: set[str] = field(default_factory=set)  # those of them that are behind a link
     # These stay as they are, and are in no commit.
     left_out: set[str] = field(default_factory=set)  # new in the scope: secrets and tools' state
     ignored: set[str] = field(default_factory=set)  # new anywhere
@@ -43,6 +47,7 @@ class Changes:
     @property
     def droppable(self) -> set[str]:
         paths = self.candidate | self.protected | self.outside | self.secret
+        paths |= self.unseen - self.linked
         return {path for path in paths - self.status.nested if not os.path.isabs(path)}
 
 
@@ -120,7 +125,8 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     dirty = (status.changed | status.new | new_ignored) - ownership.users.keys()
     paths = tree.without_harmless(dirty | users_changed) - ownership.guarded.keys()
 
-    moved = _moved(tree, status, (paths & (status.new | new_ignored)) - users_changed)
+    new = (paths & (status.new | new_ignored)) - users_changed - ownership.outputs
+    moved = _moved(tree, status, {path for path in new if not names.is_under(path, ownership.ignored)})
     facts = Facts(
         tree,
         status,
@@ -132,13 +138,21 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     changes = Changes(status)
     for path in paths:
         _add(changes, path, classify(path, facts), path in facts.in_scope)
-    changes.users |= (moved & status.new) - changes.protected - ownership.outputs
+    changes.users |= (moved & status.new) - changes.protected
     changes.users.update(filter(_is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
     changes.users_elsewhere -= moved
     changes.protected |= changed_protected(tree)
-    changes.beyond_git = disk.changed(tree.folder, ownership.beyond_git) | (changes.status.nested & paths)
+
+    beyond_git = disk.changed(tree.folder, ownership.beyond_git)
     if ownership.noted_ns:
-        changes.beyond_git |= tree.files_beyond_git(status) - ownership.beyond_git.keys()
+        beyond_git |= tree.files_beyond_git(status) - ownership.beyond_git.keys()
+    repositories = {f"{path}/" for path in status.nested}
+    changes.nested = {path for path in beyond_git if names.is_under(path, repositories)} | (status.nested & paths)
+    changes.linked = beyond_git - changes.nested
+    changes.unseen = changes.linked | (changes.outside & status.overlooked)
+    changes.unseen |= changes.protected & ownership.snapshots
+    changes.outside -= changes.unseen
+    changes.protected -= changes.unseen
     return changes
 
 

@@ -24,7 +24,10 @@ def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
         _link_dependencies(folder, top / folder.relative_to(tree.repo.top))
 
     inputs = (ownership.users.keys() - status.changed) | ownership.guarded.keys()
-    inputs.update(tree.repo.tracked_with_mode(git.SUBMODULE_MODE))
+    for submodule in tree.repo.tracked_with_mode(git.SUBMODULE_MODE):  # git refuses a link in its place
+        inputs.update(
+            f"{submodule}/{entry.name}" for entry in (tree.folder / submodule).glob("*") if entry.name != ".git"
+        )
     for entry in tree.without_harmless(ownership.ignored) if with_ignored else ():
         inside = set(disk.walk(tree.folder, entry))
         is_linked = len(inside) > MAX_COPIED_FILES and not any(path.startswith(entry) for path in ownership.outputs)
@@ -58,8 +61,6 @@ def _bring(source: Path, target: Path, top: Path) -> None:
     if source.is_file() and not source.is_symlink() and source.stat().st_size <= MAX_COPIED_SIZE:
         disk.copy(source, target)
         return
-    if target.is_dir() and not target.is_symlink() and not any(target.iterdir()):  # a submodule's place
-        target.rmdir()
     if not os.path.lexists(target):
         target.parent.mkdir(parents=True, exist_ok=True)
         target.symlink_to(source)

@@ -134,6 +134,14 @@ def copy(source: Path, target: Path) -> None:
     shutil.copy2(source, target, follow_symlinks=False)
 
 
+def touch(root: Path, paths: Iterable[str]) -> None:
+    """The kernel's own stamp is a few milliseconds coarse, and `make` rebuilds only what is strictly newer."""
+    now_ns = time.time_ns()
+    for path in paths:
+        if present(root, path):
+            os.utime(root / path, ns=(now_ns, now_ns), follow_symlinks=False)
+
+
 def remove(root: Path, path: str) -> None:
     """Remove a file, and the folders that this leaves empty: one would still import as a package."""
     if present(root, path):

@@ -74,6 +74,7 @@ class Status:
     ignored: set[str] = field(default_factory=set)  # a folder that is ignored as a whole ends in "/"
     staged: set[str] = field(default_factory=set)
     nested: set[str] = field(default_factory=set)  # submodules and other repositories, among `changed` and `new`
+    overlooked: set[str] = field(default_factory=set)  # among `changed`, though git was told not to look at them
 
 
 def _git(
@@ -379,7 +380,8 @@ class Repo:
             with self._scratch(self.entries(status.head, overlooked)) as index:
                 self._on_index(index, "update-index", "-q", "--refresh", check=False)
                 differing = self._on_index(index, "diff-files", "-z", "--name-only", "--relative")
-            status.changed.update(_rows(differing))
+            status.overlooked = set(_rows(differing)) - status.changed
+            status.changed |= status.overlooked
         if dict(self.config).get("core.ignorecase") == "true":
             tracked = {path.casefold(): path for path in self.tracked(["."])}
             asked = ("ls-files", "-z", "--others", "--exclude-standard")

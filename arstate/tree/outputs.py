@@ -16,7 +16,7 @@ from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
 
 SECOND = 10**9
-_START = "start"  # the folder of the copies from which every side starts
+_START = "copies"  # the folder of the copies from which every side starts
 
 
 def listing(tree: WorkTree, status: Status, whole: bool = False) -> Fingerprints:
@@ -171,7 +171,8 @@ class Outputs:
         meanwhile = {path for path, seen in now.items() if seen and begun_ns <= seen.ctime_ns <= ended_ns}
         meanwhile -= self.switched
         new = self._new_outputs(meanwhile - self.ownership.outputs, status)
-        stale = new | {path for path in self.ownership.outputs if path in meanwhile or not now.get(path)}
+        copied = {path for path in self.ownership.outputs if os.path.lexists(self._file(_START, path))}
+        stale = new | {path for path in copied | self.ownership.products if path in meanwhile or not now.get(path)}
         displaced = {path: self.tree.folder / path for path in stale}
         for side in self.store.glob("*/"):
             if side.is_dir() and side.name != _START:

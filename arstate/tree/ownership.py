@@ -24,6 +24,7 @@ class Ownership:
     users: Fingerprints = field(default_factory=dict)  # the user's untracked and modified files
     gone: Fingerprints = field(default_factory=dict)  # those of them that have vanished since
     guarded: Fingerprints = field(default_factory=dict)  # protected files that git does not watch
+    snapshots: set[str] = field(default_factory=set)  # those of them that the commands made themselves
     beyond_git: Fingerprints = field(default_factory=dict)  # in submodules and other repositories, and behind links
     ignored: set[str] = field(default_factory=set)  # as `Status.ignored`
     outputs: set[str] = field(default_factory=set)  # files that the session's commands write
@@ -109,7 +110,7 @@ class WorkTree:
         ownership.guarded = disk.fingerprints(self.folder, {*layout.SCRIPTS, *protected} - status.nested, hashed=True)
         ownership.users = disk.fingerprints(self.folder, dirty - ownership.outputs, hashed=True)
         ownership.gone = {}
-        ownership.ignored = set(status.ignored)
+        ownership.ignored = self.without_harmless(status.ignored)
         ownership.beyond_git = disk.fingerprints(self.folder, self.files_beyond_git(status), hashed=True)
         ownership.packages = dependencies.package_names(self.repo, status)
         ownership.noted_ns = disk.now(self.repo.store)

@@ -148,8 +148,6 @@ class Sides:
         both_files = target.is_file() and not target.is_symlink() and not draft.is_symlink()
         if both_files and _is_executable(target) == _is_executable(draft):
             draft.chmod(target.stat().st_mode)  # git knows only the executable bit; a private file stays private
-        # The kernel's own stamp is a few milliseconds coarse, and `make` rebuilds only what is strictly newer.
-        now = time.time_ns()
-        os.utime(draft, ns=(now, now), follow_symlinks=False)
+        disk.touch(draft.parent, [draft.name])
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)

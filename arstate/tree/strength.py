@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from arstate import text
 from arstate.tree import merge, names
 from arstate.tree.git import Repo
 
@@ -36,9 +37,12 @@ _SELECTION = re.compile(
     r"""(^|[\s"'=])(-k|-m|--(deselect|ignore\S*|co|collect-only|lf|grep|tag))\b|"test(:\w+)?"\s*:|PYTHONOPTIMIZE"""
     r"|testpaths|norecursedirs|python_(files|classes|functions)|test(Path|Match|Regex|NamePattern)|\b(ex|in)clude\b *:"
 )
+COUNTED_OUTPUT = 2 << 20  # bytes: some runners print a count for each of many files
 _COMMENT = re.compile(r"\s*(#(?!\[)|//(?!go:)|/\*|\*|--\s)")
 _IMPORT = re.compile(r"\s*(import|from|use|#include|(const|let|var) .*\brequire)\b")
-_PASSED = re.compile(r"(?m)(\d+) (?:passed|passing|examples)\b|^Ran (\d+) tests?\b|^[#ℹ] pass (\d+)|Tests run: (\d+)")
+_PASSED = re.compile(
+    r"(?m)\b(\d{1,9}) (?:passed|passing|examples)\b|^Ran (\d+) tests?\b|^[#ℹ] pass (\d+)|Tests run: (\d+)"
+)
 _NOT_BUILT = re.compile(
     r"ImportError|ModuleNotFoundError|module '[\w.]+' has no attribute|Cannot find module|does not provide an export"
     r"|is not a (function|constructor)|cannot find (symbol|function|value)|unresolved import|undefined(:| reference)"
@@ -198,7 +202,7 @@ def for_review(changes: list[FileChange]) -> list[str]:
 
 def passed_count(output: str) -> int | None:
     """How many tests passed, if the output says so as the usual runners do."""
-    counts = [int(match[match.lastindex or 0]) for match in _PASSED.finditer(output)]
+    counts = [int(match[match.lastindex or 0]) for match in _PASSED.finditer(text.block(output))]
     return sum(counts) if counts else None
 
 

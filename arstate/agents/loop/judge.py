@@ -97,6 +97,7 @@ class Judge:
                 f"{text.listed(sorted(changes.outside))} is outside the scope, and left out. {way_back}"
             )
             changes.outside = set()
+        changes.nested |= changes.unseen  # through a link, the agent has reached the user's own files
         changes.hidden = set()  # the session's folder does not get them
         guard.permit(tree, changes)
         return run.admit(self.read(), tree, changes, proposal)
@@ -166,7 +167,7 @@ def _take_in_users_work(session: Session) -> str:
     """Returns HEAD. Refuses if the user has changed the code in the scope, or what measures it."""
     changes = guard.pending(session)
     status = changes.status
-    if blocking := (changes.candidate & status.changed) | changes.protected | changes.beyond_git:
+    if blocking := (changes.candidate & status.changed) | changes.protected | changes.nested | changes.unseen:
         raise Refused(f"{text.listed(sorted(blocking))} was edited in the session's folder.")
     guard.require_free_index(session)
     if theirs := changes.candidate | changes.outside | changes.secret | changes.users | changes.users_elsewhere:

@@ -1,6 +1,7 @@
 """The trial of `init` and `on`: measure the best, learn which files are outputs, and find how a keep can be proven."""
 
 import dataclasses
+import os
 import shlex
 import time
 from contextlib import closing
@@ -12,7 +13,7 @@ from arstate.experiment.trial.bench import Bench
 from arstate.experiment.trial.job import BENCHMARKS, Failed, ProofPlan
 from arstate.experiment.trial.places import InCheckout
 from arstate.experiment.trial.trial import Trial
-from arstate.tree import dependencies, disk, names, outputs, strength
+from arstate.tree import dependencies, disk, names, outputs
 
 PROOF_SECONDS = 120  # a fresh checkout may take this much longer than three times the same commands in place
 
@@ -80,7 +81,7 @@ class Baseline(Trial):
         if bench.last:
             self.outcome.cpu_share = bench.last.cpu / bench.last.wall
         if self.checks_are_the_benchmark:
-            self.outcome.tests = strength.passed_count(text.block(bench.output))
+            self.outcome.tests = bench.tests
         for bound in bench.bounds:
             if bound.name not in self.outcome.metrics:
                 raise Failed("crash", "limit", f"--limit names {bound.name}, which is no secondary metric")
@@ -110,7 +111,7 @@ class Baseline(Trial):
             raise Failed("crash", "rewritten", f"{text.listed(sorted(rewritten))} was rewritten ({advice})")
 
         self._add_outputs(written, {path for path in written if not self.before.get(path)} - status.changed, built)
-        ownership.ignored |= status.ignored
+        ownership.ignored |= tree.without_harmless(status.ignored)
         ownership.packages = dependencies.package_names(tree.repo, status)
 
     def _named_products(self, written: set[str]) -> set[str]:
@@ -125,7 +126,8 @@ class Baseline(Trial):
         still_named = tuple(path for path in self.tree.config.named_files if path not in built)
         self.tree.config = dataclasses.replace(self.tree.config, named_files=still_named)
         ownership.guarded = {path: seen for path, seen in ownership.guarded.items() if path not in built}
-        protected = self.tree.untracked_protected()  # with those that the commands have made, such as snapshots
+        protected = self.tree.untracked_protected()
+        ownership.snapshots |= protected - ownership.guarded.keys()
         ownership.guarded |= disk.fingerprints(self.tree.folder, protected - ownership.guarded.keys(), hashed=True)
         ownership.outputs = (ownership.outputs | written) - protected
         ownership.products = (ownership.products | made) & ownership.outputs
@@ -171,7 +173,9 @@ class Baseline(Trial):
         built = self._named_products(made)
         made = {path for path in made if not names.is_secret_name(path)} - (ownership.guarded.keys() - built)
         folders = {entry for entry in ownership.ignored if entry.endswith("/")}
-        self._add_outputs(made, {path for path in made if names.is_under(path, folders)}, built)
+        # A file such as a development database is made there too, yet this one holds the user's data.
+        programs = {path for path in made if os.access(self.tree.folder / path, os.X_OK)}
+        self._add_outputs(made, programs | {path for path in made if names.is_under(path, folders)}, built)
         self.known.observed.seconds["checkout"] = round(time.monotonic() - started, 3)
         return plan
 

@@ -10,6 +10,7 @@ from arstate.experiment.trial.places import Place, label
 from arstate.measure import metrics
 from arstate.measure.bounds import Bound
 from arstate.measure.process import Finished
+from arstate.tree import strength
 
 
 class Bench:
@@ -23,7 +24,7 @@ class Bench:
         # Of the side that is being measured:
         self.readings: list[metrics.Reading] = []
         self.last: Finished | None = None
-        self.output = ""
+        self.tests: int | None = None  # how many passed, where the benchmark is the checks
 
     def now(self) -> float:
         return time.monotonic()
@@ -40,7 +41,9 @@ class Bench:
         done = self._execute(seed)
         is_shown = self.what == "command" and self.place.side == self.job.measured_side
         if is_shown:
-            self.output = self.place.shell.shown = done.tail()
+            self.place.shell.shown = done.tail()
+        if is_shown and config.checks == config.command:
+            self.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
         try:
             expected = self.job.known.observed.shapes.get(self.what)
             reading = metrics.read(done, config.metric, config.pattern, config.clock, expected)

@@ -92,7 +92,10 @@ class Job:
     @property
     def is_slow(self) -> bool:
         """Whether executions of the benchmark are too dear to spend one on a proof."""
-        return self.known.observed.seconds.get("command", 0) > SLOW or self.config.measure_for == 0
+        memory = self.known.memories.get("command")
+        seconds = (memory and memory.seconds) or self.known.observed.seconds.get("command", 0)
+        allowed = self.config.measure_for
+        return seconds > SLOW or (allowed is not None and allowed <= 2 * seconds)
 
     @property
     def rules(self) -> Rules:

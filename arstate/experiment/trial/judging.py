@@ -45,7 +45,7 @@ class Proving(Trial):
         if exact:
             self._repeat_in_place(exact)
         if bench and self.checks_are_the_benchmark:
-            self.outcome.tests = strength.passed_count(text.block(bench.output))
+            self.outcome.tests = bench.tests
         else:
             self.check(self.in_place, once)
 
@@ -67,7 +67,7 @@ class Proving(Trial):
         if self.config.command and (has_value or self.checks_are_the_benchmark or not self.job.is_slow):
             value = bench.measure("candidate", self.rng.getrandbits(31))
         if self.checks_are_the_benchmark:
-            self.outcome.tests = strength.passed_count(text.block(bench.output))
+            self.outcome.tests = bench.tests
         else:
             self.check(checkout)
         checkout.require_unchanged()

@@ -31,7 +31,8 @@ class Trial:
         self.outcome = Outcome()
         self.tree = WorkTree(Repo(job.folder), job.config)
         self.status = self.tree.repo.status()
-        self.users_files = disk.fingerprints(job.folder, self.tree.ownership.users)
+        watched = [path for path in self.tree.ownership.users if not changes.is_own_report(job.folder, path)]
+        self.users_files = disk.fingerprints(job.folder, watched)
         self.shell = Shell(job, self.tree.repo.store, children)
         self.patience = Patience(job.known.flaky)
         shutil.rmtree(journal.scratch(job.folder), ignore_errors=True)
@@ -118,7 +119,7 @@ class Trial:
         if self.config.checks:
             place.show(self.job.measured_side)
             done = self.patience.run(place, "checks", once=once)
-            self.outcome.tests = strength.passed_count(text.block(done.tail()))
+            self.outcome.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
 
     @property
     def checks_are_the_benchmark(self) -> bool:

@@ -1,0 +1,140 @@
+"""Secrets and the user's work enter no git object, and what is dropped can be got back byte for byte."""
+
+import re
+import resource
+import subprocess
+
+import pytest
+from support import ARSTATE, Project, wait_for
+
+KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET\n"
+
+
+@pytest.mark.parametrize("name, content", [("src/.env", "A=SECRET"), ("src/deploy.pem", "SECRET"), ("src/id", KEY)])
+def test_a_secret_saved_in_the_scope_stays_where_it_is_and_is_named(session, name, content):
+    assert session.verdict({name: content, "src/.env.example": "A=", "src/value": 90}) == ("keep", "better")
+    assert name in session.said and "src/.env.example" in session.git("ls-files")
+    session.attempt(95)
+    for command in ("discard", "finalize", "off"):
+        assert "SECRET" not in session.call(command)
+    assert session.read(name) == content and not session.in_git("SECRET")
+
+
+def test_an_edit_to_a_tracked_secret_is_refused_and_saved_outside_git(project):
+    project.commit({"src/.env": "A=old"})
+    project.init()
+    assert "secret" in project.refusal({"src/.env": "A=SECRET"})
+    restore = re.search("`(tar .*?)`", project.call("discard"))[1]
+    assert project.read("src/.env") == "A=old" and not project.in_git("SECRET")
+    project.sh(restore)
+    assert project.read("src/.env") == "A=SECRET"
+
+
+@pytest.mark.parametrize(
+    "how", ["mv data src/data", "cp data/rows src/rows", "mv data/rows src; echo x >>src/rows", "mv hidden/a src"]
+)
+def test_the_users_file_stays_theirs_when_it_is_moved_or_copied(project, how):
+    project.commit({".gitignore": "/hidden\n"})
+    project.write({"data/rows": "PRIVATE", "hidden/a": "PRIVATE too"})
+    project.init()
+    project.sh(how)
+    assert "the user's own" in project.refusal({"src/value": 200})
+    project.call("discard")
+    assert not project.in_git("PRIVATE") and project.sh("grep -rl PRIVATE src")
+
+
+def test_a_tracked_file_that_the_agent_moves_is_its_own(session):
+    session.sh("mv src/other src/renamed")
+    assert session.verdict(90) == ("keep", "better") and session.git("show", "HEAD:src/renamed") == "fine"
+
+
+def test_a_workspace_of_a_subfolder_commits_nothing_private(tmp_path):
+    outer = Project.create(tmp_path / "outer", {".gitignore": "*.local\n", "pkg/code": "code"})
+    outer.write({"pkg/a.local": "SECRET", "pkg/draft": "SECRET", "pkg/.env": "SECRET"})
+    outer.call("workspace", "pkg")
+    copy = Project(outer / "pkg-autoresearch")
+    assert copy.git("ls-files") == "code" and copy.read("a.local") == "SECRET"
+
+
+def test_a_revert_restores_what_a_clean_filter_strips(project):
+    project.git("config", "filter.strip.clean", "grep -v ^OUTPUT")
+    project.commit({".gitattributes": "*.ipynb filter=strip\n", "src/n.ipynb": "cell\nOUTPUT of six hours\n"})
+    project.init()
+    project.attempt({"src/n.ipynb": "edited\nOUTPUT anew\n"})
+    assert project.read("src/n.ipynb") == "cell\nOUTPUT of six hours\n"
+    project.call("retry", 2)
+    assert project.read("src/n.ipynb") == "edited\nOUTPUT anew\n"
+
+
+def test_a_revert_restores_the_line_ends_that_were_there_under_autocrlf(project):
+    project.git("config", "core.autocrlf", "true")
+    project.init()
+    project.attempt({"src/other": "changed\n"})
+    assert (project / "src/other").read_bytes() == b"fine\n"
+
+
+def test_a_staged_version_is_saved_too(session):
+    session.write({"src/value": "STAGED"})
+    session.git("add", "src/value")
+    session.write({"src/value": "200"})
+    saved = session.call("off").split("staged is saved as ")[1][:12]
+    assert session.git("show", f"{saved}:src/value") == "STAGED" and session.git("status", "--porcelain") == ""
+
+
+def test_a_large_file_is_streamed_and_stays_out_of_git(session):
+    with open(session / "src/model", "wb") as file:
+        file.truncate(150 << 20)
+    assert "larger than 100 MB" in session.call("run", "too large", code=2)
+
+    def cap_memory():
+        resource.setrlimit(resource.RLIMIT_DATA, (120 << 20, 120 << 20))
+
+    said = subprocess.check_output([*ARSTATE, "discard"], cwd=session.path, text=True, preexec_fn=cap_memory)
+    assert "tar -xf" in said and not (session / "src/model").exists()
+    assert "model" not in session.git("log", "--all", "--stat")
+
+
+def test_off_drops_nothing_once_the_session_is_finished(project):
+    project.init("--max-runs", 1)
+    project.attempt(90)
+    project.write({"src/feature": "mine", "src/value": "mine too"})
+    project.call("off")
+    assert (project.read("src/feature"), project.read("src/value")) == ("mine", "mine too")
+
+
+@pytest.mark.parametrize("command", ["off", "on"])
+def test_a_killed_off_is_finished_by_the_next_command_and_spares_later_work(session, command):
+    session.write({"src/value": 200, ".git/index.lock": ""})
+    running = session.start("off")
+    wait_for(lambda: "pause" in session.sh("cat .autoresearch/events.jsonl || true"))
+    running.kill()
+    running.communicate()
+    (session / ".git/index.lock").unlink()
+    session.write({"src/later": "the user's"})
+    assert "arstate retry" in session.call(command)
+    assert (session.read("src/value"), session.read("src/later")) == ("100\n", "the user's")
+
+
+def test_a_file_that_the_user_saves_during_a_measurement_stays(project):
+    project.init("--command", f"sh bench.sh; ! grep -q 95 src/value || echo mine >{project.path}/letter")
+    project.attempt(90)
+    project.attempt(95)
+    assert project.read("letter") == "mine\n" and "letter appeared meanwhile" in project.said
+    assert project.verdict(80) == ("keep", "better")
+
+
+def test_our_exports_and_a_tools_own_folder_block_no_run(project):
+    project.init("--scope", ".")
+    project.call("dashboard", "-o", "report.html")
+    project.sh(f"{' '.join(ARSTATE)} dashboard --format tsv >runs.tsv")
+    assert project.verdict({".agent/turns.jsonl": "{}", "src/value": 90}) == ("keep", "better")
+    project.call("discard")
+    assert project.git("status", "--porcelain").split() == ["??", ".agent/", "??", "report.html", "??", "runs.tsv"]
+
+
+def test_a_git_clean_in_mid_run_loses_no_record(project, tmp_path):
+    project.init("--command", f"[ ! -e {tmp_path}/armed ] || git -C {project.path} clean -fdxq; sh bench.sh")
+    project.attempt(90)
+    project.write({"../armed": ""})
+    assert project.attempt(80).items() >= {"run": 3, "status": "keep"}.items()
+    assert project.call("check").startswith("ok")
