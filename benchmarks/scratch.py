@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 ARSTATE = str(Path(sys.executable).with_name("arstate"))
-# As users have it: compiled modules are cached, and no host's conversation is claimed.
+# As users have it: compiled modules are cached, and no host's conversation takes the session over.
 ENV = {name: value for name, value in os.environ.items() if not name.startswith(("PYTHON", "CLAUDE", "CODEX"))}
 
 
