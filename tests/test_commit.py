@@ -135,11 +135,16 @@ def test_commands_that_ask_git_for_the_files_are_judged_on_the_commit(project):
 
 
 def test_a_daemon_serves_one_side_only(project, tmp_path):
-    daemon = (
-        f"import os, sys, time\nif os.path.exists('{tmp_path}/up') and os.system('kill -0 $(cat {tmp_path}/up)') == 0:\n"
-        f"    sys.exit()\nopen('{tmp_path}/answer', 'w').write(open('src/other').read())\n"
-        f"if pid := os.fork():\n    open('{tmp_path}/up', 'w').write(str(pid))\nelse:\n    os.setsid()\n    time.sleep(600)\n"
-    )
+    daemon = f"""import os, sys, time
+if os.system("kill -0 $(cat {tmp_path}/up)") == 0:
+    sys.exit()
+open("{tmp_path}/answer", "w").write(open("src/other").read())
+if pid := os.fork():
+    open("{tmp_path}/up", "w").write(str(pid))
+else:
+    os.setsid()
+    time.sleep(600)
+"""
     project.commit({"serve.py": daemon})
     project.init("--checks", f"{PYTHON} -S serve.py; grep -q fine {tmp_path}/answer")
     assert project.verdict({"src/value": 90, "src/other": "wrong"})[0] == "checks_failed"

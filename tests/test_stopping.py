@@ -78,7 +78,8 @@ def test_touching_the_file_pauses_too(session):
 
 
 def test_off_lets_a_running_experiment_finish(project, tmp_path):
-    wait = f"if grep -q 90 src/value; then touch {tmp_path}/began; until [ -e {project.path}/.autoresearch-off ]; do sleep 0.05; done; fi"
+    paused = f"until [ -e {project.path}/.autoresearch-off ]; do sleep 0.05; done"
+    wait = f"if grep -q 90 src/value; then touch {tmp_path}/began; {paused}; fi"
     project.init("--checks", wait)
     project.write({"src/value": 90})
     running = project.start("run", "in flight")

@@ -25,7 +25,15 @@ class TestNegative:
             )
 """
 JEST = "describe('a', () => {\n  it('doubles', () => {\n    expect(double(3)).toBe(6);\n  });\n});\n"
-RUST = "fn f() { assert!(fast()); }\n#[cfg(test)]\nmod tests {\n    #[test]\n    fn t() {\n        assert_eq!(f(), 1);\n    }\n}\n"
+RUST = """fn f() { assert!(fast()); }
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn t() {
+        assert_eq!(f(), 1);
+    }
+}
+"""
 PY = "tests/test_shop.py"
 
 

@@ -30,13 +30,13 @@ class JournalEntry:
     head: str
     paths: list[str]  # the files that are switched
     then: str = "candidate"  # the side that stays in the tree if nothing is decided
-    branch: str = ""
     commit: str = ""  # the candidate's
     tree: str = ""
     staged: bool = False  # whether the index holds some of the edits
     begun: int = 0  # by the file system's clock, if commands are run
     record: dict[str, Any] | None = None  # the decision
     done: bool = False
+    branch: str = ""
 
 
 def _path(session: Session) -> Path:
