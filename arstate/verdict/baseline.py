@@ -1,58 +1,44 @@
 """The baseline: its value, its noise, and where the noise comes from."""
 
-import random
-import statistics
-from dataclasses import replace
 from itertools import pairwise
+from random import Random
+from statistics import median, median_low
 
-from arstate.verdict import plan
 from arstate.verdict.model import Bench, Memory, Rules, Verdict
-from arstate.verdict.stats import estimate, typical
 from arstate.verdict.trial import Trial
 
-EXECUTIONS = 12
-WHILE_EQUAL = 6
+MOST_SECONDS = 90
+MOST_EXECUTIONS = 12
+MOST_WHILE_EQUAL = 6
+STEADY = 0.002  # executions on one seed that agree to this fraction count as fixed by it
+MEDIAN_SIZE = 0.67  # of Gaussian noise, in standard deviations
 
 
-def calibrate(bench: Bench, rng: random.Random, rules: Rules) -> Verdict:
+def calibrate(bench: Bench, rng: Random, rules: Rules) -> Verdict:
     """Measure side "best" alone. `if_kept` is the first memory."""
-    trial = Trial(bench, rng, Memory("paired", 0.0), rules)
-    may_be_exact = not (rules.noisy or rules.timed)
-    fewest = 1 if rules.measure_for == 0 and not may_be_exact else 3
-    start = bench.now()
-    allowed = 90 if rules.measure_for is None else min(rules.measure_for, 90)
-    values = trial.values["best"]
-    seeds: list[int] = []
-    while len(values) < fewest or (len(values) < EXECUTIONS and bench.now() - start < allowed):
-        # The seeds go A B A B C D C D, so that some executions share one and some do not.
-        seeds.append(seeds[-2] if len(seeds) % 4 > 1 else trial.fresh_seed())
-        trial.measure("best", seeds[-1])
-        if may_be_exact and len(values) == WHILE_EQUAL and len(set(values[1:])) == 1:
+    trial = Trial(bench, rng, Memory("exact", 0), rules)
+    exact = not (rules.noisy or rules.timed)
+    fewest = 1 if rules.measure_for == 0 and rules.noisy else 3
+    end = bench.now() + (MOST_SECONDS if rules.measure_for is None else min(rules.measure_for, MOST_SECONDS))
+    seed = trial.fresh_seed()
+    values: list[float] = []
+    for count in range(MOST_EXECUTIONS):
+        if (count >= fewest and bench.now() >= end) or (exact and count == MOST_WHILE_EQUAL):
             break
-    memory = replace(trial.memory, value=values[0], seed=seeds[0], cold=0.5)
-    if len(values) > 1:
-        same_seed = statistics.median(abs(values[n] - values[n - 2]) for n in range(len(values)) if n % 4 > 1)
-        other_seed = statistics.median(abs(a - b) for a, b in pairwise(values))
-        uses_seed = other_seed > 5 * same_seed
-        warm = estimate(values[1:])
-        if may_be_exact and len(set(values[1:])) == 1:
-            memory = replace(memory, method="exact", value=values[-1], cold=0.5 if values[0] == values[1] else 1.0)
+        values.append(trial.measure("best", seed + count // 2))  # each seed twice
+        exact &= values[-1] == values[0]
+
+    trial.note(method="exact" if exact else "paired", value=median(values), seed=seed)
+    if not exact and len(values) > 2:
+        # Medians, so that neither a cold first execution nor a spike passes for noise.
+        steps = [abs(one - other) for one, other in pairwise(values)]
+        on_one_seed = median_low(steps[::2])
+        across_seeds = median_low(steps[1::2])
+        if on_one_seed <= max(STEADY * abs(values[0]), across_seeds / 20) and not rules.timed:
+            trial.note(method="seeded")
+        if across_seeds > 5 * on_one_seed:
+            # The noise that counts is then how an edit's effect varies with the seed, which only edits can show.
+            trial.note(value=values[1], uses_seed=True)
         else:
-            repeats = same_seed <= max(0.001 * abs(values[0]), other_seed / 20) and not rules.timed
-            found = estimate(values)
-            if len(values) > 4 and trial.sign * (warm.mean - values[0]) > 4 * warm.spread:
-                found = warm
-                memory = replace(memory, cold=1.0)
-            memory = replace(memory, method="seeded" if repeats else "paired", uses_seed=uses_seed)
-            if not uses_seed:
-                memory = replace(memory, value=typical(values), spread=found.spread * 1.41, freedom=found.freedom)
-    trial.memory = memory
-    return trial.verdict("baseline", memory.value, 0.0, None)
-
-
-def describe(memory: Memory, rules: Rules) -> str:
-    """What `run` will do, for `init` to print."""
-    said = f"{memory.method}: up to {plan.most_pairs(memory, rules)} pairs."
-    if not memory.uses_seed:
-        said += " The benchmark ignores AUTORESEARCH_SEED."
-    return said
+            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2)
+    return trial.verdict("baseline", trial.memory.value)

@@ -1,117 +1,127 @@
 """Whether to keep a candidate, and when to stop measuring it."""
 
 import math
-import random
-from dataclasses import replace
+from random import Random
+from statistics import median
 
-from arstate.verdict import plan
 from arstate.verdict.model import Bench, Memory, Rules, Verdict
-from arstate.verdict.stats import Estimate, typical
+from arstate.verdict.stats import Estimate, estimate
 from arstate.verdict.trial import Trial
 
-STALE_AFTER = 5
-MINUTES = 120
-PROOF = 2.5
-LIKELY = 0.5
-DROP = 0.7
-KEEP = 0.9
-SCREEN = 0.0
+BRIEF = 30  # seconds in which even a clear case gets three pairs
+NEGLIGIBLE = 0.001  # a gain that is not worth more measuring, as a fraction
+NOISE_GROWTH = 1.2  # the most that one experiment raises the remembered noise, since it may have met a spike
+
+# In standard errors. See `_decide`.
+PROOF = 2.8  # more than the 2.05 of a single test at 2%, since this test is made after every pair
+BAR = 0.75
+DOUBT = 0.9
 
 
 def judge(
-    bench: Bench, rng: random.Random, memory: Memory, rules: Rules, no_worse: bool = False, doubt_best: bool = False
+    bench: Bench, rng: Random, memory: Memory, rules: Rules, no_worse: bool = False, doubt_best: bool = False
 ) -> Verdict:
     """Judge the candidate, which is in the tree.
 
     With `no_worse`, side "best" is the last keep that was a true gain. With `doubt_best`, no stored value is used.
     """
-    doubt_best = doubt_best or memory.age >= STALE_AFTER
+    margin = memory.margin * abs(memory.value) if no_worse else 0
+    trial = Trial(bench, rng, memory, rules)
+    doubt_best |= memory.age >= trial.plan.stale_after
+    trial.note(age=memory.age + 1)
     if memory.method == "exact":
-        if not rules.noisy:
-            trial = Trial(bench, rng, memory, rules)
-            if verdict := _judge_exact(trial, no_worse, doubt_best):
-                return verdict
-        memory = replace(memory, method="paired")
+        if not rules.noisy and (verdict := _judge_exact(trial, no_worse, margin, doubt_best)):
+            return verdict
+        trial.note(method="paired")
+        trial = Trial(bench, rng, trial.memory, rules)
         doubt_best = True
-    return _judge_noisy(Trial(bench, rng, memory, rules), no_worse, doubt_best)
+    return _judge_noisy(trial, no_worse, margin, doubt_best)
 
 
-def _judge_exact(trial: Trial, no_worse: bool, doubt_best: bool) -> Verdict | None:
+def _judge_exact(trial: Trial, no_worse: bool, margin: float, doubt_best: bool) -> Verdict | None:
     """None if the best does not repeat its value, so that the metric is not exact after all."""
-    best = trial.memory.value
-    allowed = trial.memory.margin * abs(best) if no_worse else 0
-    value = trial.measure("candidate", trial.fresh_seed())
-    gain = trial.sign * (value - best)
-    if no_worse:
-        check_best = gain >= -allowed
-    else:
-        check_best = gain > 0 and trial.memory.seconds < MINUTES
-    if check_best or doubt_best:
-        best = trial.measure("best", trial.fresh_seed())
-        if best != trial.memory.value and trial.measure("best", trial.fresh_seed()) != best:
+    stored = trial.memory.value
+    value = trial.measure("candidate")
+    gain = trial.sign * (value - stored)
+    if doubt_best or (no_worse and gain >= -margin) or (gain > 0 and not trial.plan.trusts_stored):
+        best = trial.measure("best")
+        if best != stored and trial.measure("best") != best:
             return None
         if not no_worse:
-            trial.memory = replace(trial.memory, value=best, age=0)
+            trial.note(value=best, age=0)
         gain = trial.sign * (value - best)
-    else:
-        trial.memory = replace(trial.memory, age=trial.memory.age + 1)
 
     if gain > 0:
         reason = "better"
-    elif no_worse and gain >= -allowed:
+    elif no_worse and gain >= -margin:
         reason = "no_worse"
     else:
         reason = "worse" if gain else "tie"
-    return trial.verdict(reason, value, gain, (gain, gain))
+    return trial.verdict(reason, value, gain, width=0)
 
 
-def _judge_noisy(trial: Trial, no_worse: bool, doubt_best: bool) -> Verdict:
+def _judge_noisy(trial: Trial, no_worse: bool, margin: float, doubt_best: bool) -> Verdict:
     stored = trial.memory
-    rules = trial.rules
-    start = trial.bench.now()
-    seed = stored.seed if plan.is_slow(stored, rules) else trial.fresh_seed()
+    seed = stored.seed if trial.plan.slow else trial.fresh_seed()
     value = trial.measure("candidate", seed)
-    if plan.is_slow(stored, rules) and not (doubt_best or no_worse):
-        gain = trial.sign * (value - stored.value)
-        trial.memory = replace(trial.memory, age=stored.age + 1)
-        if plan.single_execution(stored, rules):
-            return trial.verdict("likely" if gain > 0 else "behind", value, gain, None)
-        if gain <= SCREEN * stored.spread:
-            return trial.verdict("behind", value, gain, None)
-    trial.measure("best", seed)
+    over_stored = math.inf
+    if trial.plan.slow and not (no_worse or doubt_best):
+        over_stored = trial.sign * (value - stored.value)
+        if over_stored <= 0:
+            return trial.verdict("behind", value, over_stored)
+        if trial.plan.trusts_stored:
+            return trial.verdict("likely", value, over_stored)
 
-    allowed = stored.margin * abs(stored.value) / 2 if no_worse else 0
+    best = trial.measure("best", seed)
+    # The best may have been held up this once, so one pair counts for no more than the stored value confirms.
+    gains = [min(trial.sign * (value - best), over_stored)]
     while True:
-        found = trial.estimate([trial.sign * (candidate - best) for best, candidate in trial.pairs()])
-        if reason := _decide(trial, found, allowed, trial.bench.now() - start):
+        scale = math.sqrt(trial.plan.repeats)
+        found = estimate(gains, stored.spread / scale, stored.freedom)
+        if reason := _decide(trial, found, no_worse, margin):
             break
         trial.measure_pair()
+        gains = trial.gains(trial.values)
 
-    level = {side: values[0] if stored.uses_seed else typical(values) for side, values in trial.values.items()}
-    trial.memory = replace(trial.memory, spread=found.spread * math.sqrt(trial.repeats), freedom=found.freedom)
+    ceiling = NOISE_GROWTH * stored.spread if stored.freedom > 2 else 0
+    trial.note(spread=min(found.spread * scale, ceiling or math.inf), freedom=found.freedom)
+    if not stored.uses_seed:
+        value = median(trial.values["candidate"])
+        best = median(trial.values["best"])
     if not no_worse:
-        trial.memory = replace(trial.memory, value=level["best"], seed=seed, age=0)
-    return trial.verdict(reason, level["candidate"], found.mean, found.interval(PROOF))
+        trial.note(value=best, seed=seed, age=0)
+        if not math.isclose(best, stored.value, rel_tol=stored.margin) and trial.plan.slow:
+            trial.note(method="paired")  # so the seed does not fix the value
+    return trial.verdict(reason, value, found.mean, found.width(PROOF))
 
 
-def _decide(trial: Trial, found: Estimate, allowed: float, spent: float) -> str | None:
-    pairs = len(trial.pairs())
-    most = plan.most_pairs(trial.memory, trial.rules)
-    used = min(pairs / most, 1)
-    low, high = found.interval(PROOF) or (-math.inf, math.inf)
-    if not found.error and pairs >= min(most, plan.FEWEST_PAIRS) and not found.mean:
-        return "no_worse" if allowed else "tie"
+def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str | None:
+    """The reason to keep or to discard, or None to measure another pair."""
+    plan = trial.plan
+    outcomes = [gain + margin for gain in trial.gains(trial.means)]
+    pairs = len(outcomes)
+    if pairs < min(plan.most_pairs, 3) and (pairs * plan.pair_seconds < BRIEF or found.freedom < 3):
+        return None
     if not found.error:
-        return None if used < 1 else ("likely" if found.mean > 0 else "inconclusive")
-    bar = PROOF if trial.rules.proven_only else math.sqrt(LIKELY * math.log(most))
-    lead = (found.mean + allowed) / found.error * math.sqrt(used) - bar * used
-    if lead > KEEP * (1 - used):
-        if low > 0 and pairs > 1:
-            return "better"
-        if allowed and pairs > 1 and low > -2 * allowed:
-            return "no_worse"
-        if not trial.rules.proven_only and (used == 1 or spent > 60):
-            return "no_worse" if allowed else "likely"
-    if used == 1 or lead < -DROP * (1 - used):
+        return "no_worse" if no_worse else "tie"
+
+    # Once all pairs are used, the gain must reach a bar, which is higher where evidence is cheap. `lead` is how far
+    # the candidate is ahead of that pace, and `doubt` how much the remaining pairs could still change. A
+    # simplification gets half its margin: that is as far from no loss as from too much.
+    used = min(pairs / plan.most_pairs, 1)
+    bar = BAR * math.sqrt(math.log(plan.most_pairs * plan.repeats))
+    lead = (found.mean + margin / 2) / found.error * math.sqrt(used) - bar * used
+    doubt = DOUBT * (1 - used)
+
+    # The count of wins assumes nothing about the noise, and sees the executions that `found` leaves out.
+    votes = [math.copysign(1, outcome) for outcome in outcomes if outcome]
+    low = found.mean - found.width(PROOF)
+    high = found.mean + found.width(PROOF)
+    if lead > doubt and sum(votes) >= 0:
+        if low > -margin and sum(votes) >= 2 * math.sqrt(len(votes)):
+            return "better" if low > 0 else "no_worse"
+        if (used == 1 or plan.slow) and not trial.rules.proven_only:
+            return "no_worse" if no_worse else "likely"
+    if used == 1 or lead < -doubt or (low < -margin and high < NEGLIGIBLE * abs(trial.memory.value)):
         return "worse" if high < 0 else "inconclusive"
     return None

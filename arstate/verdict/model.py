@@ -1,8 +1,7 @@
 """What a verdict is given, and what it hands back."""
 
-import dataclasses
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any, Literal, Protocol
 
 Side = Literal["best", "candidate"]
@@ -39,26 +38,22 @@ class Memory:
     build: float = 0.0  # seconds to change sides
     spread: float = 0.0  # the standard deviation of the difference between two executions
     freedom: int = 0  # the degrees of freedom behind `spread`
-    seed: int = 0
+    seed: int = 1  # on which a slow candidate is held against `value`
     uses_seed: bool = False
-    cold: float = 0.5  # how often, of late, the first execution after a build was worse than the next
-    age: int = 0  # discards since the best was last executed
+    age: int = 0  # experiments since the best was last executed
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Memory":
-        known = {field.name: stored[field.name] for field in dataclasses.fields(cls) if field.name in stored}
+        known = {name: value for name, value in stored.items() if name in cls.__annotations__}
         # The first release had a method "slow". What it stored of the noise is learned again.
         if known["method"] == "slow":
             known["method"] = "paired"
         return cls(**known)
 
     def to_json(self) -> dict[str, Any]:
-        """Short, since every result holds it."""
-        stored: dict[str, Any] = {"value": self.value}
-        for name, value in dataclasses.asdict(self).items():
-            if value and name != "value":
-                stored[name] = float(f"{value:.3g}") if isinstance(value, float) else value
-        return stored
+        """Rounded and without zeros, since every result holds it."""
+        stored = {name: _short(value) for name, value in asdict(self).items() if value}
+        return stored | {"value": self.value}
 
 
 @dataclass(frozen=True)
@@ -67,9 +62,13 @@ class Verdict:
     reason: str
     value: float  # the candidate's
     change: float  # signed as the metric moves: a fraction of the best if `relative`, else a difference
-    interval: tuple[float, float] | None  # of `change`; None while nothing is known of the noise
+    interval: tuple[float, float] | None  # of `change`; None while too little is known of the noise
     relative: bool
     method: str
     samples: dict[str, list[float]]  # for each side, one value for each pair
     if_kept: Memory
     if_dropped: Memory
+
+
+def _short(value: object) -> object:
+    return float(f"{value:.3g}") if isinstance(value, float) else value

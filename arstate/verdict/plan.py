@@ -1,66 +1,80 @@
-"""How much measuring an experiment is worth. All of it follows from how long an execution and a build take."""
+"""How much measuring an experiment is worth. It follows from how long an execution and a build take."""
 
 import math
+from dataclasses import dataclass
 
 from arstate.verdict.model import Memory, Rules
 
-SLOW = 30  # seconds for an execution, from which on the best's stored value saves executions
-PAIRS_AT_ONE_SECOND = 90
-FEWEST_PAIRS = 4
-MOST_PAIRS = 200
-COLD = 0.8
+# Seconds for one execution. For comparison, an agent takes about 90 for an idea.
+SLOW = 15  # from here on, a candidate must first beat the best's stored value
+VERY_SLOW = 75  # from here on, a value that is known to repeat is not measured again
+
+PATIENCE = 180  # seconds for an experiment whose execution takes one; four times as long a one gets twice that
+MOST_SECONDS = 900
+FEWEST_PAIRS = 6  # enough for a proof
+MOST_PAIRS = 100
 
 
-def is_slow(memory: Memory, rules: Rules) -> bool:
-    return memory.seconds >= SLOW or rules.measure_for == 0
+@dataclass(frozen=True)
+class Plan:
+    slow: bool
+    trusts_stored: bool  # whether a keep may rest on the best's stored value
+    stale_after: int  # experiments, after which the best's stored value is no longer used
+    repeats: int  # the executions of each side in one pair
+    pair_seconds: float
+    most_pairs: int
+    smallest_gain: float  # that is kept about nine times in ten, as a fraction; 0 if unknown
 
 
-def single_execution(memory: Memory, rules: Rules) -> bool:
-    """Whether one execution of the candidate, held against the best's stored value, may be enough for a keep."""
-    if rules.proven_only or rules.timed:
-        return False
-    if rules.measure_for is None:
-        return memory.method == "seeded" and memory.seconds >= 4 * SLOW
-    return rules.measure_for == 0
+def make_plan(memory: Memory, rules: Rules) -> Plan:
+    frugal = rules.measure_for == 0
+    slow = frugal or memory.seconds >= SLOW
+    wants_pairs = (rules.measure_for or 0) > 4 * memory.seconds
+    repeats_itself = memory.method != "paired" and memory.seconds >= VERY_SLOW and not wants_pairs
+    trusts_stored = (repeats_itself or frugal) and not (rules.proven_only or rules.timed)
 
+    # Two, so that a cold or disturbed execution can be left out; more, to make a long build pay.
+    repeats = max(2, int(memory.build / max(3 * memory.seconds, 0.1)))
+    if slow or memory.method == "exact":
+        repeats = 1
+    pair_seconds = max(memory.build + 2 * repeats * memory.seconds, 0.001)
 
-def warms_up(memory: Memory) -> bool:
-    return memory.cold > COLD
-
-
-def repeats(memory: Memory) -> int:
-    """Executions of each side in one pair: together, about as long as the build between them."""
-    if memory.method == "exact":
-        return 1
-    return max(1, int(memory.build / max(2 * memory.seconds, 0.05)))
-
-
-def pair_seconds(memory: Memory) -> float:
-    return max(memory.build + (2 * repeats(memory) + warms_up(memory)) * memory.seconds, 0.001)
-
-
-def most_pairs(memory: Memory, rules: Rules) -> int:
-    if single_execution(memory, rules):
-        return 1
-    if rules.measure_for is None:
-        # Four times the pairs halve the error, so dearer pairs get more time, but not in proportion.
-        pairs = PAIRS_AT_ONE_SECOND / math.sqrt(pair_seconds(memory) / 2)
-    else:
-        pairs = rules.measure_for / pair_seconds(memory)
-    return min(max(int(pairs), FEWEST_PAIRS), MOST_PAIRS)
+    seconds = rules.measure_for
+    if seconds is None:
+        seconds = min(PATIENCE * math.sqrt(memory.seconds + memory.build), MOST_SECONDS)
+    fewest = 1 if slow and not rules.proven_only else FEWEST_PAIRS
+    most_pairs = min(max(int(seconds / pair_seconds), fewest), MOST_PAIRS)
+    smallest_gain = 3.5 * memory.spread / math.sqrt(most_pairs * repeats) / (abs(memory.value) or 1)
+    stale_after = 15 if trusts_stored else 5
+    return Plan(slow, trusts_stored, stale_after, repeats, pair_seconds, most_pairs, smallest_gain)
 
 
 def longest(memory: Memory, rules: Rules) -> float:
     """The seconds that one `judge` may take."""
-    pairs = 1 if memory.method == "exact" else most_pairs(memory, rules)
-    return (pairs + 1) * pair_seconds(memory)
+    plan = make_plan(memory, rules)
+    pairs = 1 if memory.method == "exact" else plan.most_pairs
+    return (pairs + 1) * plan.pair_seconds
 
 
-def smallest_gain(memory: Memory, rules: Rules) -> float:
-    """The gain, in the metric's unit, that is found about nine times in ten."""
-    return 3 * memory.spread / math.sqrt(most_pairs(memory, rules) * repeats(memory))
-
-
-def margin(memory: Memory, rules: Rules) -> float:
-    """The loss that --no-worse accepts, as a fraction."""
-    return min(max(2 * smallest_gain(memory, rules) / (abs(memory.value) or 1), 0.01), 0.05)
+def describe(memory: Memory, rules: Rules) -> str:
+    """What `run` will do, for `init` to print."""
+    plan = make_plan(memory, rules)
+    if memory.method == "exact":
+        said = "exact (no noise seen): any gain counts, and a tie is a discard."
+    elif plan.trusts_stored:
+        said = "one execution, on the baseline's seed. A candidate that beats the best's value is kept as `likely`."
+    else:
+        said = f"best and candidate run in pairs until the answer is clear: at most {plan.most_pairs} pair(s)."
+        if plan.slow:
+            said = f"a candidate runs once. If it beats the best's value, {said}"
+        if plan.smallest_gain:
+            said += f" Gains from about {plan.smallest_gain:.2%} are found reliably."
+    said += f" --no-worse allows a loss of {memory.margin:.1%} in all."
+    if memory.uses_seed:
+        said += " The value depends on AUTORESEARCH_SEED, so both sides get the same seeds, and `finalize` fresh ones."
+    elif not rules.timed and rules.measure_for != 0:
+        said += (
+            " The benchmark seems to ignore AUTORESEARCH_SEED. If it has a random seed of its own, take that from"
+            " there: otherwise an edit that only suits this one seed is kept, and `finalize` cannot tell."
+        )
+    return said
