@@ -88,7 +88,7 @@ def test_tests_moved_to_a_file_that_is_not_collected_are_missed(suite):
 
 
 def test_a_changed_test_script_is_refused_even_with_install(project):
-    project.commit({"package.json": '{\n"test": "jest",\n"version": "1"\n}'})
+    project.commit({"package.json": '{"test": "jest", "version": "1"}'})
     project.init("--scope", ".", "--install", "true")
     assert "chooses which tests" in project.refusal({"package.json": '{\n"test": "jest a.js",\n"version": "1"\n}'})
     assert project.verdict({"package.json": '{\n"test": "jest",\n"version": "2"\n}', "src/value": 9})[0] == "keep"

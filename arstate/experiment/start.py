@@ -130,7 +130,8 @@ def _findings(measured: Measurement, tree: WorkTree) -> tuple[list[str], str]:
     if config.clock == "wall" and 0.9 < outcome.cpu_share < 1.1:
         lines.append("On a busy machine, --clock cpu would show smaller gains.")
     if plan.in_checkout:
-        lines.append("proof: a keep is built and checked in a fresh checkout of its commit")
+        took = text.duration(measured.known.observed.seconds.get("checkout", 0))
+        lines.append(f"proof: a winner is built and checked in a fresh checkout of its commit, which took {took}")
     else:
         lines.append(f"proof: a keep is checked in place only, since {plan.why_not}")
     return lines + [f"note: {note}" for note in outcome.notes], outcome.profile

@@ -172,10 +172,16 @@ def _new_skips(tests: list[FileChange]) -> Iterator[tuple[str, str]]:
 
 def _new_selections(settings: list[FileChange]) -> Iterator[tuple[str, str]]:
     for change in settings:
-        before = {line.strip(" ,") for line in change.old if _SELECTION.search(line)}
-        after = {line.strip(" ,") for line in change.new if _SELECTION.search(line)}
+        before = _selections(change.path, change.old)
+        after = _selections(change.path, change.new)
         for line in sorted(after - before) + sorted(before - after):
             yield change.path, f"this line chooses which tests run: {line}"
+
+
+def _selections(path: str, lines: list[str]) -> set[str]:
+    if path.endswith(".json"):  # its lines mean nothing, so it is cut into keys with their values
+        lines = re.findall(r'"[^"]+"\s*:\s*(?:"(?:\\.|[^"])*"|\[[^\]]*\])', "".join(map(str.strip, lines)))
+    return {line.strip(" ,") for line in lines if _SELECTION.search(line)}
 
 
 def rewritten_line(change: FileChange) -> str | None:
