@@ -84,10 +84,9 @@ def longest_run(config: Config, known: Known) -> int:
     """The seconds that one `run` may take, going by this baseline."""
     seconds = known.observed.seconds
     measuring = sum(verdict.longest(memory, rules_of(config)) for memory in known.memories.values())
-    winner = sum(seconds.get(what, 0) for what in ("checkout", "command", "checks", "profile"))
-    winner += 2 * sum(seconds.get(what, 0) for what in ("checks", "same", "prepare", "install"))
+    winner = 2 * sum(seconds.values())  # it may run each command on two sides, or in two places
     hanging = max(time_limit(config, known.observed, what) or 0 for what in ("command", "checks") if what in seconds)
-    return 30 * math.ceil((max(measuring + 1.5 * winner, hanging) + 10) / 30)
+    return 30 * math.ceil((max(measuring + winner, hanging) + 10) / 30)
 
 
 def record(session: Session, head: str, description: str, measured: Measurement, more: dict[str, object]) -> Run:

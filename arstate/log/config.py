@@ -29,7 +29,7 @@ class Group(enum.Enum):
 @dataclass(frozen=True)
 class Setting:
     group: Group
-    kind: str  # a key of `_JSON_TYPES`, which also tells `cli/options.py` how to read the flag
+    kind: str  # a key of `_JSON_TYPES`, which also tells `cli/settings.py` how to read the flag
     help: str = ""
     key: str = ""  # in the log, if not the field's name
     remeasure: bool = False  # whether a change to it needs a new measurement of the baseline

@@ -1,4 +1,7 @@
-"""Sort all that differs from the best by whose it is. `classify` is the one place where that is decided."""
+"""Sort all that differs from the best by whose it is.
+
+`classify` decides that for each path that git lists. Files that git does not watch are compared with their fingerprints.
+"""
 
 import enum
 import os

@@ -53,7 +53,7 @@ class Baseline(Trial):
         """What a build writes anew each time, a side need not inherit: it may be a file that this side never makes."""
         if self.config.prepare and self.shell.seconds["prepare"] < PROOF_SECONDS:
             built = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
-            self.in_place.build("prepare")
+            self.in_place.run_build_step("prepare")
             again = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
             self.tree.ownership.rebuilt = outputs.written(built, again, 0)
 
@@ -66,11 +66,11 @@ class Baseline(Trial):
         except Failed as failure:
             if not self.config.command or "timed out" in failure.detail:
                 raise
-            self.patience.run(self.in_place, "command")
+            self.retries.run(self.in_place, "command")
             self.check(self.in_place, once=True)
 
     def _calibrate(self, what: str) -> None:
-        bench = Bench(self.in_place, self.patience, what)
+        bench = Bench(self.in_place, self.retries, what)
         found = verdict.calibrate(bench, self.rng, self.job.rules)
         self.known.memories[what] = found.if_kept
         if what != "command":
@@ -146,7 +146,7 @@ class Baseline(Trial):
                 plan = second
         if dependencies.digest(self.tree.repo, self.status, ()) != installed:
             self.in_place.show("best")  # its commands have pointed the installed packages at the checkout
-            self.patience.run(self.in_place, "checks" if self.config.checks else "command")
+            self.retries.run(self.in_place, "checks" if self.config.checks else "command")
             return ProofPlan(in_checkout=False, why_not="the commands install packages")
         return plan
 
@@ -161,7 +161,7 @@ class Baseline(Trial):
                 if self.config.command and not self.job.is_slow:
                     plan = self._try_benchmark(checkout, plan)
                 if self.config.checks and not self.checks_are_the_benchmark:
-                    self.patience.run(checkout, "checks")
+                    self.retries.run(checkout, "checks")
                 checkout.require_unchanged()
             except Failed as failure:
                 return ProofPlan(in_checkout=False, why_not=f"in a fresh checkout, {failure.detail}")
@@ -180,7 +180,7 @@ class Baseline(Trial):
         return plan
 
     def _try_benchmark(self, checkout: InCheckout, plan: ProofPlan) -> ProofPlan:
-        bench = Bench(checkout, self.patience, "command")
+        bench = Bench(checkout, self.retries, "command")
         expected = self.known.memories["command"].value
         if bench.measure("best", 1) == expected or not self.known.is_exact():
             return plan

@@ -4,7 +4,7 @@ import statistics
 import time
 
 from arstate import text
-from arstate.experiment.trial.flaky import Patience
+from arstate.experiment.trial.flaky import Retries
 from arstate.experiment.trial.job import Failed
 from arstate.experiment.trial.places import Place, label
 from arstate.measure import metrics
@@ -14,9 +14,9 @@ from arstate.tree import strength
 
 
 class Bench:
-    def __init__(self, place: Place, patience: Patience, what: str) -> None:
+    def __init__(self, place: Place, retries: Retries, what: str) -> None:
         self.place = place
-        self.patience = patience
+        self.retries = retries
         self.what = what
         self.job = place.job
         self.bounds = [Bound.parse(limit) for limit in self.job.config.limit]
@@ -67,7 +67,7 @@ class Bench:
     def _execute(self, seed: int) -> Finished:
         self.executions += 1
         step = f"{label(self.what).removeprefix('the ')}, execution {self.executions}"
-        return self.patience.run(self.place, self.what, seed, step)
+        return self.retries.run(self.place, self.what, seed, step)
 
     def series(self, name: str) -> list[float]:
         return [reading.values[name] for reading in self.readings if name in reading.values]

@@ -15,7 +15,7 @@ SEARCH_SECONDS = 90
 BY_CHANCE = 0.02  # failures that chance would give the candidate less often than this are its own
 
 
-class Patience:
+class Retries:
     """Runs commands, tries again after a failure, and counts the failures that did not last."""
 
     def __init__(self, known: dict[str, list[int]]) -> None:

@@ -54,14 +54,14 @@ class Proving(Trial):
             raise Noisy
 
     def _value(self, place: Place, side: str) -> float:
-        return Bench(place, self.patience, "command").measure(side, self.rng.getrandbits(31))
+        return Bench(place, self.retries, "command").measure(side, self.rng.getrandbits(31))
 
     def _prove_in_checkout(self, checkout: InCheckout, exact: Verdict | None) -> Verdict | None:
         has_value = bool(exact) and self.known.plan.same_value
         if exact and not has_value:
             self._repeat_in_place(exact)
         checkout.show("candidate")
-        bench = Bench(checkout, self.patience, "command")
+        bench = Bench(checkout, self.retries, "command")
         value = None
         # The checks may test what the benchmark builds.
         if self.config.command and (has_value or self.checks_are_the_benchmark or not self.job.is_slow):
@@ -91,7 +91,7 @@ class Proving(Trial):
                 checkout.show(self.job.reference)
                 for what in dict.fromkeys(("command", "checks")):
                     if getattr(self.config, what):
-                        self.patience.run(checkout, what)
+                        self.retries.run(checkout, what)
             except Failed as failure:
                 self.outcome.notes.append(f"checked in place only: in a fresh checkout, {failure.detail}.")
                 return False
@@ -119,7 +119,7 @@ class Experiment(Proving):
         return "candidate" if self.outcome.status == "keep" and not self.job.disposable else "best"
 
     def _judge(self, rules: Rules) -> Verdict:
-        bench = Bench(self.in_place, self.patience, "command")
+        bench = Bench(self.in_place, self.retries, "command")
         memory = self.known.memories["command"]
         try:
             found = verdict.judge(bench, self.rng, memory, rules, self.job.no_worse, self.job.doubt_best)
@@ -152,7 +152,7 @@ class Experiment(Proving):
         elif self.config.same:
             same.require_same(self)
         held = self._judge_holdout() if self.config.holdout else None
-        self.patience.require_no_new_failure(self.in_place)
+        self.retries.require_no_new_failure(self.in_place)
         if held:
             self.outcome.holdout_noise = held.if_kept.to_json()
         try:
@@ -161,7 +161,7 @@ class Experiment(Proving):
             self.outcome.notes.append(f"there is no profile: {failure.detail}.")
 
     def _judge_holdout(self) -> Verdict:
-        bench = Bench(self.in_place, self.patience, "holdout")
+        bench = Bench(self.in_place, self.retries, "holdout")
         memory = self.known.memories["holdout"]
         # Its data may have changed unseen, and it runs only for winners, so an exact value is never taken as stored.
         doubt_best = self.job.doubt_best or self.known.is_exact("holdout")
@@ -197,10 +197,10 @@ class Confirmation(Proving):
         self.outcome.status = "keep"
         self.outcome.reason = "passed"
         if self.config.command:
-            bench = Bench(self.in_place, self.patience, "command")
+            bench = Bench(self.in_place, self.retries, "command")
             self.note(verdict.confirm(bench, self.rng, self.known.memories["command"], self.job.rules), bench)
         if self.config.holdout:
-            holdout = Bench(self.in_place, self.patience, "holdout")
+            holdout = Bench(self.in_place, self.retries, "holdout")
             held = verdict.confirm(holdout, self.rng, self.known.memories["holdout"], self.job.rules)
             self.outcome.holdout = held.reason
         if self.config.checks and not (self.checks_are_the_benchmark and self.job.is_slow):
@@ -215,7 +215,7 @@ class Try(Trial):
             took = self.shell.seconds["profile"]
         else:
             self.in_place.show("candidate")
-            done = self.patience.run(self.in_place, self.job.command, self.rng.getrandbits(31), once=True)
+            done = self.retries.run(self.in_place, self.job.command, self.rng.getrandbits(31), once=True)
             self.shell.shown = done.tail()
             took = done.wall
         self.outcome.reason = "passed"

@@ -95,7 +95,7 @@ class Place:
             return Failed("checks_failed", "checks", f"the checks {happened}")
         return Failed("crash", reason, f"{label(what)} {happened}")
 
-    def build(self, what: str) -> None:
+    def run_build_step(self, what: str) -> None:
         """Run `--prepare` or `--install`. A quick failure gets a second try, since these often use the network."""
         if getattr(self.job.config, what):
             done = self.run(what)
@@ -126,7 +126,7 @@ class InPlace(Place):
         self.switch(side)
         self.install()
         self.outputs.look()
-        self.build("prepare")
+        self.run_build_step("prepare")
         self.built = side
 
     def switch(self, side: str, outputs_of: str = "") -> None:
@@ -158,7 +158,7 @@ class InPlace(Place):
     def install(self) -> None:
         """Make the installed packages those of the manifests in the tree."""
         if self.job.config.install and self._installed() != self.tree.ownership.installed:
-            self.build("install")
+            self.run_build_step("install")
             self.tree.ownership.installed = self._installed()
             self.tree.save()
 
@@ -203,7 +203,7 @@ class InCheckout(Place):
         self.folder.mkdir(parents=True, exist_ok=True)
         self.copy = WorkTree(Repo(self.folder), self.job.config)
         self.furnished = outputs.listing(self.copy, self.copy.repo.quick_status())
-        self.build("prepare")
+        self.run_build_step("prepare")
 
     def limit(self, what: str) -> float | None:
         if self.deadline:

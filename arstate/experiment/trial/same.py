@@ -13,7 +13,7 @@ MAX_LINE = 1 << 20
 def results(trial: Trial, side: str, seed: int, name: str) -> Path:
     """The file of what `--same` prints for a side."""
     trial.in_place.show(side)
-    done = trial.patience.run(trial.in_place, "same", seed)
+    done = trial.retries.run(trial.in_place, "same", seed)
     return done.stdout.replace(done.stdout.with_name(f"same-{name}"))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from arstate import text
 from arstate.experiment.trial.bench import Bench
-from arstate.experiment.trial.flaky import Patience
+from arstate.experiment.trial.flaky import Retries
 from arstate.experiment.trial.job import Failed, Job, Outcome, void
 from arstate.experiment.trial.places import InPlace, Place, Shell
 from arstate.measure.process import Children
@@ -34,7 +34,7 @@ class Trial:
         watched = [path for path in self.tree.ownership.users if not changes.is_own_report(job.folder, path)]
         self.users_files = disk.fingerprints(job.folder, watched)
         self.shell = Shell(job, self.tree.repo.store, children)
-        self.patience = Patience(job.known.flaky)
+        self.retries = Retries(job.known.flaky)
         shutil.rmtree(journal.scratch(job.folder), ignore_errors=True)
         self.in_place = InPlace(job, self.tree, self.shell)
 
@@ -56,8 +56,8 @@ class Trial:
             self.in_place.outputs.switch(self.job.outputs_side, set())
         self.in_place.stop()
         self.outcome.set_aside = str(self.in_place.outputs.finish() or "")
-        if self.patience.failures.total():
-            self.outcome.flaky = self.patience.of_best()
+        if self.retries.failures.total():
+            self.outcome.flaky = self.retries.of_best()
         if doubtful := self.in_place.outputs.doubtful:
             self.outcome.notes.append(f"{text.listed(sorted(doubtful))} appeared meanwhile, and is left in place.")
             self.tree.ownership.users |= disk.fingerprints(self.job.folder, doubtful)
@@ -118,7 +118,7 @@ class Trial:
         """Run the checks on the side that is measured, and count the tests that pass."""
         if self.config.checks:
             place.show(self.job.measured_side)
-            done = self.patience.run(place, "checks", once=once)
+            done = self.retries.run(place, "checks", once=once)
             self.outcome.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
 
     @property
@@ -129,7 +129,7 @@ class Trial:
         if self.config.profile:
             shown = self.shell.shown
             self.in_place.show(self.job.measured_side)
-            done = self.patience.run(self.in_place, "profile", self.rng.getrandbits(31), once=True)
+            done = self.retries.run(self.in_place, "profile", self.rng.getrandbits(31), once=True)
             with (done.stdout if done.stdout.stat().st_size else done.stderr).open(errors="replace") as output:
                 lines = [line for line in text.block(output.read(8000)).splitlines() if line.strip()]
             self.outcome.profile = "\n".join(line[:160] for line in lines[:PROFILE_LINES])
