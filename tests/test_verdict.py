@@ -1,307 +1,385 @@
-"""The verdict's rates of error, on seeded noise. The limits are the promises of docs/verdicts.md."""
+"""The verdict on simulated benchmarks, with seeded noise. The limits are the promises of docs/verdicts.md."""
 
+import itertools
 import json
 import math
 import random
-from functools import partial
-from itertools import chain, cycle, islice, repeat
+from collections import Counter
+from dataclasses import replace
 
+import pass_rates
 import pytest
-from baselines import FixedTest
-from machines import drifting, gaussian, quiet, recorded, speeding_up, spiky
-from sessions import FAST, SLOW, Arstate, Rig, Tally, coverage, edits, play, simulate
+from nights import Comparison, covers, duds
+from worlds import FAST, TRAINING, WORLDS, Machine, World
 
 from arstate import verdict
+from arstate.verdict import Memory, Rules
 
-SD = 0.03
-# For each noisy method: the executions that fit, and the share of no-ops it may keep.
-NOISY = pytest.mark.parametrize(("capacity", "allowed"), [(FAST, 0.02), (SLOW, 0.03)], ids=["paired", "slow"])
-BOTH = pytest.mark.parametrize("capacity", [FAST, SLOW], ids=["paired", "slow"])
-
-
-@pytest.fixture
-def rng():
-    return random.Random(11)
+EXACT = WORLDS["exact"]
+LONG = WORLDS["long-tests"]
+QUIET_LONG = World(60, 0, noise=0.01)
+KEPT = ("better", "likely", "no_worse")
 
 
-def stream(machine, capacity, gain, length=40, experiments=4000, method=Arstate):
-    return simulate(method, machine, capacity, gain, sessions=experiments // length, length=length, seed=11)
+class Session:
+    """Judges one edit after another, and stores the memory as the log would."""
+
+    def __init__(self, world, seed=0, machine=Machine, **rules):
+        self.machine = machine(world, seed)
+        self.rng = random.Random(seed)
+        self.rules = Rules(world.higher, **rules)
+        self.memory = verdict.calibrate(self.machine, self.rng, self.rules).if_kept
+        self.anchor = self.tree = ()
+
+    def attempt(self, gain, no_worse=False, **flags):
+        self.machine.trees = {"best": self.anchor if no_worse else self.tree, "candidate": (*self.tree, gain)}
+        self.machine.executions = 0
+        start = self.machine.clock
+        found = verdict.judge(self.machine, self.rng, self.memory, self.rules, no_worse, **flags)
+        self.seconds = self.machine.clock - start
+        stored = json.dumps((found.if_kept if found.keep else found.if_dropped).to_json(), allow_nan=False)
+        self.memory = Memory.from_json(json.loads(stored))
+        if found.keep:
+            self.tree = self.machine.trees["candidate"]
+            if found.reason != "no_worse":
+                self.anchor = self.tree
+        return found
+
+    def confirm(self, gain):
+        self.machine.trees = {"best": (), "candidate": (gain,)}
+        self.machine.executions = 0
+        return verdict.confirm(self.machine, self.rng, self.memory, self.rules)
+
+    def slow_down(self, factor):
+        self.machine.trace = itertools.repeat(factor)
+
+    def describe(self):
+        return verdict.describe(self.memory, self.rules)
 
 
-def attempt(judge, value, **flags):
-    judge.rig.propose(value)
-    found = judge.judge(**flags)
-    if found.keep and found.reason == "better":
-        judge.rig.accept()
-    return found
+def reasons(world, gain, times=100, no_worse=False, **options):
+    """How the first edit of many sessions is judged."""
+    return Counter(Session(world, seed, **options).attempt(gain, no_worse).reason for seed in range(times))
 
 
-def share_kept(judge, factor, times):
-    return sum(attempt(judge, judge.rig.truth["best"] * factor).keep for _ in range(times)) / times
+def kept(counted):
+    return sum(counted[reason] for reason in KEPT) / counted.total()
 
 
-class Additive(Rig):
-    """The machine's disturbance is added, so it stays the same at any value."""
-
-    def observe(self, side, seed):
-        return self.truth[side] + next(self.factors) - 1
-
-
-def test_an_exact_metric_keeps_every_gain_and_nothing_else():
-    tally = stream(quiet, FAST, 0.001, experiments=1000)
-    assert (tally.rate("no-op"), tally.rate("regression"), tally.rate("gain")) == (0, 0, 1)
-    assert tally.cost <= 1.3
-
-
-@pytest.mark.parametrize("length", [5, 100], ids=["early", "late"])
+@pytest.mark.slow
 @pytest.mark.parametrize(
-    ("machine", "capacity", "gain", "no_ops", "gains", "cost"),
+    ("name", "nights", "ratio", "most_duds"),
     [
-        pytest.param(gaussian(SD), FAST, 2 * SD, 0.02, 0.95, 9, id="paired"),
-        pytest.param(spiky(SD, rate=0.05), FAST, 2 * SD, 0.02, 0.85, 9, id="paired-spiky"),
-        pytest.param(spiky(SD, rate=0.1), FAST, 2 * SD, 0.02, 0.85, 9, id="paired-very-spiky"),
-        pytest.param(drifting(SD), FAST, 2 * SD, 0.02, 0.95, 9, id="paired-drift"),
-        pytest.param(gaussian(SD), SLOW, 3 * SD, 0.03, 0.85, 2.2, id="slow"),
-        pytest.param(drifting(SD), SLOW, 3 * SD, 0.03, 0.80, 2.2, id="slow-drift"),
+        ("fast", 24, 2.0, 0.15),
+        ("compiled", 24, 2.5, 0.15),
+        ("tests", 48, 1.6, 0.2),
+        ("long-tests", 600, 1.15, 0.25),
+        ("training", 600, 0.95, 0.3),
+        ("recorded-fast", 24, 1.0, 0.15),
+        ("recorded-tests", 48, 1.0, 0.2),
     ],
 )
-def test_noisy_verdicts_meet_their_stated_rates(machine, capacity, gain, no_ops, gains, cost, length):
-    tally = stream(machine, capacity, gain, length, experiments=3000)
-    assert tally.rate("no-op") <= no_ops
-    assert tally.rate("gain") >= gains
-    assert tally.cost <= cost
+def test_a_night_buys_what_the_docs_say(name, nights, ratio, most_duds):
+    comparison = Comparison.play(WORLDS[name], range(nights))
+    assert comparison.ratio >= ratio
+    assert duds(comparison.ours) <= most_duds
+    assert comparison.no_ops_called("better") <= 0.02
 
 
-def test_a_fixed_test_at_twice_the_cost_finds_no_more_gains():
-    ours = stream(gaussian(SD), FAST, 2 * SD, experiments=2000)
-    fixed = partial(FixedTest, pairs=math.ceil(ours.cost), alpha=0.02)
-    assert stream(gaussian(SD), FAST, 2 * SD, experiments=2000, method=fixed).rate("gain") <= ours.rate("gain")
+def test_a_night_on_a_test_suite_beats_the_one_sample_loop():
+    assert Comparison.play(WORLDS["tests"], range(6)).ratio > 1.3
 
 
-@BOTH
-@pytest.mark.parametrize("trace", ["proc_20ms", "sqlparse_100ms"])
-def test_no_ops_are_rarely_kept_on_recorded_timings(trace, capacity):
-    assert stream(recorded(trace), capacity, 0.2, experiments=2000).rate("no-op") <= 0.03
+@pytest.mark.parametrize("name", ["fast", "cold", "recorded-fast", "recorded-tests", "coarse", "through-zero"])
+def test_at_most_one_no_op_in_fifty_is_called_better(name):
+    counted = reasons(WORLDS[name], 0, times=200, noisy=True, measure_for=60)
+    assert counted["better"] <= 4
 
 
-@NOISY
-@pytest.mark.parametrize("sd", [0, 0.01])
-def test_a_machine_that_keeps_getting_faster_is_no_gain(capacity, allowed, sd, rng):
-    judges = (Arstate(Rig(speeding_up(sd)(rng), capacity), rng) for _ in range(20))
-    assert sum(share_kept(judge, 1, 30) for judge in judges) / 20 <= allowed
-    assert share_kept(Arstate(Rig(speeding_up(sd)(rng), capacity), rng), 0.85, 20) >= 0.85
+def test_an_edit_that_only_adds_noise_is_not_called_better():
+    class Shaky(Machine):
+        def measure(self, side, seed):
+            return super().measure(side, seed) + (self.rng.gauss(0, 5) if side == "candidate" else 0)
+
+    assert reasons(World(1, 0, noise=0.01), 0, machine=Shaky)["better"] <= 2
 
 
-@NOISY
-@pytest.mark.parametrize("best_uses_seed", [True, False])
-def test_an_edit_that_only_changes_the_seed_is_no_gain(capacity, allowed, best_uses_seed, rng):
-    class Seeded(Rig):
-        def observe(self, side, seed):
-            luck = math.sin(seed * (1.7 if side == "best" else 2.3))
-            return 100 + (3 * luck if best_uses_seed or side == "candidate" else 0)
+def test_an_edit_that_is_often_far_slower_is_not_kept_for_its_good_executions():
+    class Stalling(Machine):
+        def measure(self, side, seed):
+            return super().measure(side, seed) * (2 if side == "candidate" and self.rng.random() < 0.5 else 1)
 
-    judges = (Arstate(Seeded(quiet(rng), capacity), rng) for _ in range(50))
-    assert sum(share_kept(judge, 1, 20) for judge in judges) / 50 <= allowed
+    assert kept(reasons(World(1, 0, noise=0.01), 0.03, machine=Stalling)) <= 0.05
 
 
-def test_a_pair_shares_a_fresh_seed_and_either_side_may_go_first(rng):
-    calls = []
-
-    class Watched(Rig):
-        def observe(self, side, seed):
-            calls.append((side, seed))
-            return super().observe(side, seed)
-
-    judge = Arstate(Watched(gaussian(SD)(rng), FAST), rng)
-    calls.clear()
-    share_kept(judge, 0.8, 3)
-    assert [seed for _, seed in calls[::2]] == [seed for _, seed in calls[1::2]]
-    assert len({seed for _, seed in calls}) == len(calls) / 2
-    assert {side for side, _ in calls[::2]} == {"best", "candidate"}
+def test_a_machine_that_keeps_getting_faster_is_no_gain():
+    session = Session(FAST)
+    session.machine.trace = (0.999**count for count in itertools.count())
+    assert sum(session.attempt(0).reason == "better" for _ in range(30)) <= 1
 
 
-@BOTH
-def test_a_lucky_baseline_does_not_block_a_real_gain(capacity, rng):
-    def kept():
-        judge = Arstate(Rig(chain([0.8], gaussian(0.01)(rng)), capacity), rng)
-        return attempt(judge, 90).keep
-
-    assert sum(kept() for _ in range(100)) >= 95
-
-
-def test_a_stored_best_that_the_machine_can_no_longer_reach_is_measured_again(rng):
-    judge = Arstate(Rig(gaussian(0.01)(rng), SLOW), rng)
-    judge.rig.factors = (1.2 * factor for factor in gaussian(0.01)(rng))
-    share_kept(judge, 1, 12)
-    assert attempt(judge, 92).keep
+@pytest.mark.parametrize("name", ["fast", "cold", "higher", "coarse", "below-zero", "through-zero"])
+@pytest.mark.parametrize(("gain", "keep"), [(0.3, True), (-0.3, False)])
+def test_a_clear_case_is_settled_in_a_few_pairs(name, gain, keep):
+    sessions = [Session(WORLDS[name], seed, noisy=True) for seed in range(20)]
+    assert all(session.attempt(gain).keep == keep for session in sessions)
+    assert sorted(session.machine.executions for session in sessions)[15] <= 7 * 4
 
 
-@BOTH
-def test_a_cold_first_execution_does_not_pass_for_noise(capacity, rng):
-    memory = Arstate(Rig(chain([30], gaussian(0.01)(rng)), capacity), rng).memory
-    assert memory["detectable"] < 0.08
+def test_patience_finds_a_gain_smaller_than_the_noise():
+    assert kept(reasons(FAST, 0.015, times=200)) >= 0.85
 
 
-@pytest.mark.parametrize(
-    ("machine", "capacity", "most"), [(quiet, SLOW, 3), (gaussian(SD), SLOW, 5), (gaussian(SD), FAST, 12)]
-)
-def test_the_baseline_is_cheap(machine, capacity, most, rng):
-    assert Arstate(Rig(machine(rng), capacity), rng).rig.executions <= most
+def test_measuring_stops_once_only_a_negligible_gain_is_left():
+    session = Session(World(1, 0, noise=0.0001))
+    assert not session.attempt(0).keep
+    assert session.seconds < 30
+    assert session.attempt(0.0008).reason == "better"
 
 
-@NOISY
-@pytest.mark.parametrize("higher", [True, False])
-@pytest.mark.parametrize("start", [0, -0.2, 0.2, -50])
-def test_zero_and_negative_metrics_are_judged_like_any_other(capacity, allowed, start, higher, rng):
-    kept = {0: 0, 4: 0}
-    for _ in range(20):
-        judge = Arstate(Additive(gaussian(SD)(rng), capacity, start), rng, higher=higher)
-        for sds in [0, 0, 0, 0, 0, 0, 0, 0, 0, 4] * 5:
-            kept[sds] += attempt(judge, judge.rig.truth["best"] + (sds if higher else -sds) * SD).keep
-    assert kept[4] >= 0.85 * 100
-    assert kept[0] <= allowed * 900
+def test_a_long_build_serves_many_executions():
+    session = Session(WORLDS["compiled"])
+    session.attempt(0)
+    found = session.attempt(0.01)
+    assert session.machine.executions >= 20 * len(found.samples["best"])
 
 
-def test_change_is_a_difference_at_zero_and_follows_the_metric_below_it(rng):
-    judge = Arstate(Rig(quiet(rng), FAST, 0), rng)
-    assert judge.memory["detectable"] is None
-    assert attempt(judge, 0).reason == "tie"
-    assert attempt(judge, -2)[:6] == (True, "better", -2, -2, (-2, -2), False)
-    assert attempt(judge, -1)[:6] == (False, "worse", -1, 0.5, (0.5, 0.5), True)
+@pytest.mark.parametrize("name", ["fast", "compiled", "tests", "long-tests", "training", "exact"])
+@pytest.mark.parametrize("measure_for", [None, 0, 30])
+def test_no_verdict_takes_longer_than_stated(name, measure_for):
+    session = Session(WORLDS[name], measure_for=measure_for)
+    session.attempt(0.3)  # the first change of sides shows how long a build takes
+    for gain in [0, 0.005, 0.01] * 4:
+        longest = verdict.longest(session.memory, session.rules)
+        session.attempt(gain)
+        assert session.seconds <= longest
 
 
-@BOTH
-def test_noise_seen_in_a_confirmation_ends_exact_mode_for_good(capacity, rng):
-    judge = Arstate(Rig(quiet(rng), capacity), rng)
-    judge.rig.factors = chain([0.9], repeat(1.0))
-    found = attempt(judge, 100)
+def test_an_exact_loser_costs_one_execution_and_a_winner_two():
+    session = Session(EXACT)
+    for gain, reason, executions in [(-0.01, "worse", 1), (0, "tie", 1), (1e-6, "better", 2)]:
+        assert (session.attempt(gain).reason, session.machine.executions) == (reason, executions)
+
+
+def test_an_exact_winner_is_not_held_against_the_best_again_if_that_takes_minutes():
+    session = Session(WORLDS["exact-slow"])
+    assert (session.attempt(0.01).reason, session.machine.executions) == ("better", 1)
+    assert (session.attempt(0.01, doubt_best=True).reason, session.machine.executions) == ("better", 2)
+
+
+def test_an_exact_best_that_has_moved_replaces_the_stored_value():
+    session = Session(EXACT)
+    session.slow_down(0.5)
+    assert session.attempt(0).reason == "tie"
+    assert (session.memory.method, session.memory.value) == ("exact", 50)
+    session.slow_down(2)
+    assert session.attempt(0.1, doubt_best=True).reason == "better"
+
+
+@pytest.mark.parametrize("world", [EXACT, QUIET_LONG], ids=["exact", "slow"])
+def test_a_stored_best_that_the_machine_can_no_longer_reach_is_measured_again(world):
+    session = Session(world)
+    session.slow_down(2)
+    assert not any(session.attempt(-0.1).keep for _ in range(5))
+    assert session.attempt(0.1).keep
+
+
+def test_a_fast_benchmark_never_rests_on_a_stored_value():
+    session = Session(FAST, measure_for=2)
+    session.slow_down(2)
+    assert session.attempt(0.3).keep
+
+
+def test_a_slow_keep_is_held_against_the_best_as_it_measures_now():
+    session = Session(QUIET_LONG)
+    session.slow_down(0.5)
+    assert not session.attempt(-0.1).keep
+
+
+def test_a_best_that_does_not_repeat_itself_ends_the_exact_method():
+    session = Session(EXACT)
+    session.machine.trace = (random.Random(count).uniform(0.8, 0.9) for count in itertools.count())
+    found = session.attempt(-0.1)
     assert not found.keep
-    assert found.method == found.if_kept["method"] == found.if_dropped["method"] != "exact"
-    assert attempt(judge, 100).method != "exact"
+    assert found.method == found.if_kept.method == found.if_dropped.method == "paired"
 
 
-@BOTH
-def test_a_constant_gain_is_kept_where_no_noise_shows(capacity, rng):
-    judge = Arstate(Rig(quiet(rng), capacity, 0.5), rng, higher=True, noisy=True)
-    assert [attempt(judge, value).reason for value in (0.5, 0.4, 0.6)] == ["inconclusive", "worse", "better"]
+def test_an_exact_memory_serves_once_the_metric_turns_out_noisy():
+    session = Session(EXACT)
+    session.rules = replace(session.rules, noisy=True)
+    session.machine.world = FAST
+    assert (session.attempt(0.2).reason, session.memory.method) == ("better", "paired")
 
 
-def test_a_gain_kept_among_many_ties_is_reported_as_a_gain(rng):
-    class PassRate(Rig):
-        def observe(self, side, seed):
-            return 0.5 + 0.1 * (self.truth[side] > 100 and next(self.factors))
-
-    judge = Arstate(PassRate(cycle([1, 0, 1, 0, 0]), FAST), rng, higher=True, noisy=True)
-    found = attempt(judge, 101)
-    assert found.keep
-    assert 0 < found.interval[0] <= found.change
+def test_a_noisy_metric_that_repeats_its_value_is_judged_quickly():
+    session = Session(EXACT, noisy=True)
+    for gain, reason in [(0, "tie"), (-0.1, "worse"), (0.0001, "better"), (0, "tie")]:
+        assert session.attempt(gain).reason == reason
+        assert session.machine.executions <= 24
 
 
-@NOISY
-@pytest.mark.parametrize("sd", [0.02, 0.05])
-def test_a_coarse_timer_is_judged_rightly(capacity, allowed, sd, rng):
-    class Ticks(Rig):
-        def observe(self, side, seed):
-            return round(super().observe(side, seed), -1)
-
-    judges = [Arstate(Ticks(gaussian(sd)(rng), capacity, 102), rng, noisy=True) for _ in range(40)]
-    assert sum(share_kept(judge, 1, 20) for judge in judges) / 40 <= allowed
-    assert sum(attempt(judge, 80).keep for judge in judges) >= 0.85 * 40
+def test_a_cold_first_execution_does_not_pass_for_noise():
+    session = Session(World(1, 0, cold=5))
+    assert (session.memory.value, session.memory.spread) == (100, 0)
+    assert session.attempt(0.01).keep
 
 
-@NOISY
-@pytest.mark.parametrize(("jump", "sd"), [(0.01, 0.01), (1, 0.05), (1, 0.002)], ids=["100x", "grows", "shrinks"])
-def test_verdicts_follow_noise_that_changes_in_a_session(capacity, allowed, jump, sd, rng):
-    tally = Tally()
-    for _ in range(25):
-        judge = Arstate(Rig(gaussian(0.01)(rng), capacity), rng)
-        play(judge.rig, judge, edits(rng, 0.03), 15, Tally())
-        assert jump == 1 or share_kept(judge, jump, 1)
-        judge.rig.factors = gaussian(sd)(rng)
-        play(judge.rig, judge, edits(rng, 4 * sd), 60, tally)
-    assert tally.rate("no-op") <= allowed
-    assert tally.rate("gain") >= 0.8
+def test_only_a_measurement_beside_the_best_is_called_worse():
+    session = Session(QUIET_LONG)
+    found = session.attempt(-0.3)
+    assert (found.reason, found.interval, list(found.samples)) == ("behind", None, ["candidate"])
+    assert Session(FAST).attempt(-0.3).reason == "worse"
 
 
-def test_the_method_follows_the_speed_of_the_benchmark(rng):
-    judge = Arstate(Rig(gaussian(0.01)(rng), SLOW), rng)
-    for capacity, method in [(FAST, "paired"), (8, "slow"), (FAST, "paired")]:
-        judge.rig.capacity = capacity
-        found = attempt(judge, judge.rig.truth["best"] * 0.8)
-        assert (found.keep, found.method, judge.memory["method"]) == (True, method, method)
+@pytest.mark.parametrize("world", [World(300, 0, noise=0.01), TRAINING], ids=["machine", "seed"])
+def test_proven_only_pays_for_a_proof_where_a_keep_would_be_likely(world):
+    assert reasons(world, 0.1, times=20) == {"likely": 20}
+    assert reasons(world, 0.1, times=20, proven_only=True) == {"better": 20}
+    assert kept(reasons(world, 0, proven_only=True)) <= 0.02
 
 
-@pytest.mark.parametrize("first", [quiet, gaussian(SD)])
-@BOTH
-def test_with_no_time_left_a_verdict_stays_within_the_stated_executions(first, capacity, rng):
-    for _ in range(100):
-        judge = Arstate(Rig(first(rng), capacity), rng)
-        judge.rig.factors, judge.rig.capacity, most = gaussian(SD)(rng), 0, verdict.most_executions(judge.memory)
-        attempt(judge, 96)
-        assert judge.rig.executions <= most
+def test_init_tells_the_noise_of_the_seed_from_that_of_the_machine():
+    def methods(world, **rules):
+        return Counter(Session(world, seed, **rules).memory.method for seed in range(100))
+
+    assert methods(TRAINING)["seeded"] >= 95
+    assert methods(LONG)["paired"] >= 85
+    assert methods(TRAINING, timed=True) == {"paired": 100}
 
 
-@pytest.mark.parametrize("machine", [quiet, gaussian(0.01)])
-@BOTH
-def test_no_worse_keeps_simplifications_and_refuses_a_loss_at_the_margin(machine, capacity, rng):
-    def reasons(change):
-        for _ in range(200):
-            judge = Arstate(Rig(machine(rng), capacity), rng)
-            yield attempt(judge, 100 * (1 + change(judge.memory["margin"])), no_worse=True).reason
-
-    assert sum(reason in ("no_worse", "better") for reason in reasons(lambda margin: 0)) >= 0.75 * 200
-    assert sum(reason in ("no_worse", "better") for reason in reasons(lambda margin: 1.2 * margin)) <= 0.03 * 200
-    assert list(reasons(lambda margin: -0.2)).count("better") >= 0.95 * 200
+def test_a_training_is_executed_once_on_the_seed_that_the_best_has_run():
+    session = Session(replace(TRAINING, noise=0, tree_noise=0))
+    assert session.machine.executions == 3
+    for gain in [0.0001, -0.0001, 0.0001]:
+        assert (session.attempt(gain).keep, session.machine.executions) == (gain > 0, 1)
+    assert (session.confirm(0.01).reason, session.machine.executions) == ("better", 6)
 
 
-def test_no_worse_keeps_cannot_add_up_on_an_exact_metric(rng):
-    judge = Arstate(Rig(quiet(rng), FAST), rng)
-    assert attempt(judge, 100.8, no_worse=True).reason == "no_worse"
-    assert attempt(judge, 100.7).reason == "better"
-    assert attempt(judge, 101.5, no_worse=True).reason == "worse"
+def test_a_value_that_moves_on_its_seed_is_no_longer_trusted():
+    session = Session(TRAINING)
+    session.slow_down(1.2)
+    session.attempt(0, doubt_best=True)
+    assert session.memory.method == "paired"
 
 
-@BOTH
-def test_no_worse_keeps_cannot_add_up_on_a_noisy_metric(capacity, rng):
-    judge, value = Arstate(Rig(gaussian(0.002)(rng), capacity), rng), 100
+def test_the_sides_share_their_seeds_and_finalize_takes_fresh_ones():
+    seeds = {"best": [], "candidate": []}
+
+    class Watched(Machine):
+        def measure(self, side, seed):
+            seeds[side].append(seed)
+            return super().measure(side, seed)
+
+    session = Session(replace(TRAINING, execution=1), machine=Watched)
+    seeds["best"].clear()
+    assert session.attempt(0.004).keep
+    session.confirm(0.004)
+    assert seeds["best"] == seeds["candidate"]
+    assert len(set(seeds["best"])) == len(seeds["best"])
+
+
+def test_init_says_what_run_will_do_and_whether_the_seed_matters():
+    assert "pair" not in Session(EXACT).describe()
+    assert "pair" not in Session(TRAINING).describe()
+    assert "depends on AUTORESEARCH_SEED" in Session(TRAINING).describe()
+    assert "ignore AUTORESEARCH_SEED" in Session(EXACT, noisy=True).describe()
+    assert "at most 10 pair" in Session(FAST, measure_for=41).describe()
+
+
+@pytest.mark.parametrize("world", [EXACT, World(1, 0, noise=0.02), World(10, 0, noise=0.02)])
+def test_no_worse_keeps_a_simplification_and_refuses_a_loss_beyond_the_margin(world):
+    margin = max(Session(world, seed).memory.margin for seed in range(40))
+    assert kept(reasons(world, 0, times=40, no_worse=True)) >= 0.8
+    assert kept(reasons(world, -1.2 * margin, times=40, no_worse=True)) == 0
+    assert reasons(world, 0.3, times=40, no_worse=True)["better"] >= 30
+
+
+@pytest.mark.parametrize("world", [EXACT, World(1, 0, noise=0.002), replace(TRAINING, tree_noise=0)])
+def test_no_worse_keeps_cannot_add_up(world):
+    session = Session(world)
     for _ in range(20):
-        value += 0.4 * attempt(judge, value + 0.4, no_worse=True).keep
-    assert 100 < value <= 101
+        session.attempt(-0.003, no_worse=True)
+    assert -0.01 <= sum(session.tree) < 0
+
+
+def test_change_is_a_difference_at_zero_and_follows_the_metric_below_it():
+    session = Session(replace(EXACT, offset=-100))
+    found = session.attempt(math.log(2))
+    assert (found.reason, found.change, found.interval, found.relative) == ("better", -50, (-50, -50), False)
+    found = session.attempt(-math.log(1.5))
+    assert (found.reason, round(found.change, 9), found.relative) == ("worse", 0.5, True)
+
+
+@pytest.mark.parametrize("name", ["fast", "higher", "below-zero", "long-tests"])
+def test_better_and_worse_lie_within_their_intervals_and_the_memory_stays_small(name):
+    session = Session(WORLDS[name])
+    for gain in [0, 0.05, -0.05, 0.3, -0.3] * 4:
+        found = session.attempt(gain)
+        assert len(json.dumps(session.memory.to_json())) < 200
+        if found.interval:
+            assert found.interval[0] <= found.change <= found.interval[1]
+        if found.reason in ("better", "worse"):
+            assert found.interval[0] * found.interval[1] > 0
+
+
+@pytest.mark.parametrize("scale", [1e-200, 1e200])
+def test_the_unit_of_a_metric_does_not_matter(scale):
+    class Scaled(Machine):
+        def measure(self, side, seed):
+            return scale * super().measure(side, seed)
+
+    session = Session(FAST, machine=Scaled)
+    assert [session.attempt(gain).keep for gain in (0.2, -0.2)] == [True, False]
+    assert session.confirm(0.2).reason == "better"
+
+
+def test_no_time_falls_by_more_than_all_of_it():
+    for seed in range(20):
+        low, high = Session(FAST, seed).attempt(4).interval
+        assert -1 < low < high < -0.9
+
+
+@pytest.mark.parametrize(("jump", "noise"), [(4.6, 0.01), (0, 0.05), (0, 0.002)], ids=["100x", "grows", "shrinks"])
+def test_verdicts_follow_noise_that_changes(jump, noise):
+    session = Session(World(1, 0, noise=0.01))
+    session.attempt(jump)
+    session.machine.world = World(1, 0, noise=noise)
+    assert sum(session.attempt(2 * noise).keep for _ in range(20)) >= 18
+    assert sum(session.attempt(0).reason == "better" for _ in range(20)) <= 1
+
+
+@pytest.mark.parametrize("name", ["fast", "long-tests", "training", "recorded-long-tests", "higher"])
+def test_the_final_interval_holds_the_true_gain(name):
+    sessions = [Session(WORLDS[name], seed) for seed in range(200)]
+    results = [(session.confirm(0.3), session.machine) for session in sessions]
+    assert all(found.interval for found, _ in results)
+    assert sum(covers(found, machine) for found, machine in results) >= 0.92 * 200
+
+
+def test_the_final_measurement_executes_both_sides_of_an_exact_metric():
+    session = Session(EXACT)
+    found = session.confirm(math.log(2))
+    assert (found.reason, found.interval, session.machine.executions) == ("better", (-0.5, -0.5), 4)
+    assert session.confirm(0).reason == "tie"
+
+
+def test_five_edits_of_a_skill_cost_ten_executions_and_gain_as_much_as_one_sample():
+    for seed in range(50):
+        evals = pass_rates.Evals(18, seed)
+        edits = pass_rates.mixed_edits(seed)
+        assert pass_rates.with_arstate(evals, edits) >= pass_rates.one_sample(pass_rates.Evals(18, seed), edits)
+        assert evals.executions <= 10
 
 
 @pytest.mark.parametrize(
-    ("machine", "capacity", "most"), [(quiet, FAST, 1), (gaussian(SD), SLOW, 1), (gaussian(SD), FAST, 7)]
+    ("world", "stored"),
+    [
+        (EXACT, {"method": "exact", "detectable": 0.0, "margin": 0.01, "value": 100, "anchor": 99.5}),
+        (FAST, {"method": "paired", "margin": 0.04, "value": 100.2, "noise": [2.1, 11, 0], "spikes": 0.04}),
+        (QUIET_LONG, {"method": "slow", "detectable": None, "margin": 0.03, "value": 99, "noise": [1, 3, 0], "age": 2}),
+    ],
 )
-def test_a_screen_is_cheap_and_loses_almost_no_gain(machine, capacity, most, rng):
-    kept = executions = 0
-    for _ in range(200):
-        judge = Arstate(Rig(machine(rng), capacity), rng)
-        kept += attempt(judge, 100 * (1 - 3 * SD), screen=True).keep
-        executions += judge.rig.executions
-    assert kept >= 0.97 * 200
-    assert executions <= most * 200
-
-
-@BOTH
-@pytest.mark.parametrize("higher", [True, False])
-def test_every_interval_agrees_with_its_reason_and_memory_stays_small(capacity, higher, rng):
-    judge = Arstate(Rig(spiky(SD)(rng), capacity), rng, higher=higher)
-    for factor in islice(cycle([1, 0.94, 1.06, 0.8, 1.25]), 500):
-        found = attempt(judge, judge.rig.truth["best"] * factor)
-        low, high = sorted(end if higher else -end for end in found.interval)
-        assert found.reason == ("better" if low > 0 else "worse" if high < 0 else "inconclusive")
-        assert found.interval[0] <= found.change <= found.interval[1]
-        assert len(json.dumps(judge.memory, allow_nan=False)) < 200
-
-
-@BOTH
-@pytest.mark.parametrize("machine", [gaussian(SD), spiky(SD), speeding_up(0), recorded("proc_20ms")])
-def test_the_final_interval_covers_the_true_gain(machine, capacity):
-    assert coverage(machine, capacity, -0.3, repeats=400, seed=11) >= 0.95
-
-
-def test_the_final_measurement_executes_both_sides_of_an_exact_metric(rng):
-    judge = Arstate(Rig(quiet(rng), FAST), rng)
-    judge.rig.propose(75)
-    found = verdict.confirm(judge.rig, rng, judge.memory, higher=False)
-    assert (found.reason, found.interval, set(found.samples)) == ("better", (-0.25, -0.25), {"best", "candidate"})
+def test_a_memory_of_the_first_release_carries_on(world, stored):
+    session = Session(world)
+    session.memory = Memory.from_json(stored)
+    assert [session.attempt(gain).keep for gain in (0.2, -0.2, 0.2)] == [True, False, True]

@@ -10,7 +10,7 @@ from arstate.verdict.trial import Trial
 
 BRIEF = 30  # seconds in which even a clear case gets three pairs
 NEGLIGIBLE = 0.001  # a gain that is not worth more measuring, as a fraction
-NOISE_GROWTH = 1.2  # the most that one experiment raises the remembered noise, since it may have met a spike
+NOISE_GROWTH = 1.1  # the most that one experiment raises the remembered noise, since it may have met a spike
 
 # In standard errors. See `_decide`.
 PROOF = 2.8  # more than the 2.05 of a single test at 2%, since this test is made after every pair
@@ -107,21 +107,27 @@ def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str
 
     # Once all pairs are used, the gain must reach a bar, which is higher where evidence is cheap. `lead` is how far
     # the candidate is ahead of that pace, and `doubt` how much the remaining pairs could still change. A
-    # simplification gets half its margin: that is as far from no loss as from too much.
+    # simplification gets only part of its margin, so that a loss of all of it seldom passes.
     used = min(pairs / plan.most_pairs, 1)
     bar = BAR * math.sqrt(math.log(plan.most_pairs * plan.repeats))
-    lead = (found.mean + margin / 2) / found.error * math.sqrt(used) - bar * used
+    lead = (found.mean + 0.75 * margin) / found.error * math.sqrt(used) - bar * used
     doubt = DOUBT * (1 - used)
 
-    # The count of wins assumes nothing about the noise, and sees the executions that `found` leaves out.
-    votes = [math.copysign(1, outcome) for outcome in outcomes if outcome]
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
-    if lead > doubt and sum(votes) >= 0:
-        if low > -margin and sum(votes) >= 2 * math.sqrt(len(votes)):
+    if lead > doubt and median(outcomes) >= 0:
+        if low > -margin and _holds_throughout(outcomes):
             return "better" if low > 0 else "no_worse"
         if (used == 1 or plan.slow) and not trial.rules.proven_only:
             return "no_worse" if no_worse else "likely"
     if used == 1 or lead < -doubt or (low < -margin and high < NEGLIGIBLE * abs(trial.memory.value)):
         return "worse" if high < 0 else "inconclusive"
     return None
+
+
+def _holds_throughout(outcomes: list[float]) -> bool:
+    """Whether the gain is clear with no execution left out. The better half alone flatters an edit that adds noise."""
+    found = estimate(outcomes)
+    # Where spikes blur the mean, the count of wins still shows it. Its limit grows, as it is tested after every pair.
+    wins = [math.copysign(1, outcome) for outcome in outcomes if outcome]
+    return found.mean > found.width(PROOF) or sum(wins) > math.sqrt(len(wins) * (3 + 2 * math.log(len(outcomes))))

@@ -9,9 +9,9 @@ from arstate.verdict.model import Memory, Rules
 SLOW = 15  # from here on, a candidate must first beat the best's stored value
 VERY_SLOW = 75  # from here on, a value that is known to repeat is not measured again
 
-PATIENCE = 180  # seconds for an experiment whose execution takes one; four times as long a one gets twice that
-MOST_SECONDS = 900
-FEWEST_PAIRS = 6  # enough for a proof
+PATIENCE = 150  # seconds for an experiment if an execution takes one; it grows with the square root of that time
+MOST_SECONDS = 800
+FEWEST_PAIRS = 8  # enough for a proof
 MOST_PAIRS = 100
 
 
@@ -23,7 +23,7 @@ class Plan:
     repeats: int  # the executions of each side in one pair
     pair_seconds: float
     most_pairs: int
-    smallest_gain: float  # that is kept about nine times in ten, as a fraction; 0 if unknown
+    smallest_gain: float  # that is kept about four times in five, as a fraction; 0 if unknown
 
 
 def make_plan(memory: Memory, rules: Rules) -> Plan:
@@ -44,8 +44,8 @@ def make_plan(memory: Memory, rules: Rules) -> Plan:
         seconds = min(PATIENCE * math.sqrt(memory.seconds + memory.build), MOST_SECONDS)
     fewest = 1 if slow and not rules.proven_only else FEWEST_PAIRS
     most_pairs = min(max(int(seconds / pair_seconds), fewest), MOST_PAIRS)
-    smallest_gain = 3.5 * memory.spread / math.sqrt(most_pairs * repeats) / (abs(memory.value) or 1)
-    stale_after = 15 if trusts_stored else 5
+    smallest_gain = 5 * memory.spread / math.sqrt(most_pairs * repeats) / (abs(memory.value) or 1)
+    stale_after = 20 if trusts_stored else 5
     return Plan(slow, trusts_stored, stale_after, repeats, pair_seconds, most_pairs, smallest_gain)
 
 
@@ -67,8 +67,8 @@ def describe(memory: Memory, rules: Rules) -> str:
         said = f"best and candidate run in pairs until the answer is clear: at most {plan.most_pairs} pair(s)."
         if plan.slow:
             said = f"a candidate runs once. If it beats the best's value, {said}"
-        if plan.smallest_gain:
-            said += f" Gains from about {plan.smallest_gain:.2%} are found reliably."
+        if plan.smallest_gain and memory.freedom > 2:
+            said += f" Most gains from about {plan.smallest_gain:.2%} are found."
     said += f" --no-worse allows a loss of {memory.margin:.1%} in all."
     if memory.uses_seed:
         said += " The value depends on AUTORESEARCH_SEED, so both sides get the same seeds, and `finalize` fresh ones."

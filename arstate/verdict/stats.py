@@ -36,14 +36,14 @@ def estimate(samples: list[float], known_spread: float = 0, known_freedom: int =
 
     clipped = middle + [middle[0], middle[-1]] * cut
     centre = fmean(clipped)
-    squares = sum((sample - centre) ** 2 for sample in clipped) * count / len(middle)
+    deviation = math.dist(clipped, [centre] * count) * math.sqrt(count / len(middle))  # the root of a sum of squares
     own_freedom = len(middle) - 1
     borrowed = min(known_freedom, max(MOST_FREEDOM - own_freedom, 0))
     freedom = own_freedom + borrowed
-    spread = math.sqrt((squares + borrowed * known_spread**2) / max(freedom, 1))
+    spread = math.hypot(deviation, math.sqrt(borrowed) * known_spread) / math.sqrt(max(freedom, 1))
 
     # An edit can add noise, so samples that scatter more than earlier ones did are believed.
-    scatter = max(spread, math.sqrt(squares / max(own_freedom, 1)))
+    scatter = max(spread, deviation / math.sqrt(max(own_freedom, 1)))
     if scatter <= abs(mean) * 1e-9:
-        scatter = abs(mean) / 2  # a metric that never scatters may be coarse, with steps as large as this mean
+        scatter = abs(mean) / 3  # a metric that never scatters may be coarse, with steps as large as this mean
     return Estimate(mean, spread, freedom, scatter / math.sqrt(count))

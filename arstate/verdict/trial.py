@@ -43,9 +43,11 @@ class Trial:
         ready = self.bench.now()
         step = 1 if memory.uses_seed else 0
         values = [self.bench.measure(side, seed + step * n) for n in range(self.plan.repeats)]
-        self.note(seconds=_follow(memory.seconds, (self.bench.now() - ready) / len(values)))
-        if self.built not in ("", side):
-            self.note(build=_follow(memory.build, ready - start))
+        seconds = (self.bench.now() - ready) / len(values)
+        self.note(seconds=fmean([seconds, memory.seconds or seconds]))  # a running average
+        if side != self.built:
+            # The first side may have been built before, so its time can only be too short.
+            self.note(build=max(ready - start, 0 if self.built else memory.build))
         self.built = side
 
         self.means.setdefault(side, []).append(fmean(values))
@@ -91,8 +93,3 @@ class Trial:
         return Verdict(
             reason in KEPT, reason, value, change, interval, relative, kept.method, self.values, kept, dropped
         )
-
-
-def _follow(average: float, latest: float) -> float:
-    """A running average, which starts at the first value."""
-    return average + (latest - average) / 4 if average else latest
