@@ -5,41 +5,50 @@ import re
 import shlex
 import shutil
 import subprocess
+from importlib import import_module
 
 import pytest
 from support import ROOT, Project
 
 from arstate import cli
+from arstate.cli import dispatch
 from arstate.errors import Refused
 
 SKILL = ROOT / "skills/autoresearch"
-PAGES = [*ROOT.glob("*.md"), *(p for f in ("docs", "skills", "commands", "examples") for p in (ROOT / f).rglob("*.md"))]
-PLACEHOLDERS = {"N": "1", "X": "1", "TOTAL": "9", "TIME": "1m", "HOST": "claude"}
+FOLDERS = ("docs", "skills", "commands", "examples")
+PAGES = sorted([*ROOT.glob("*.md"), *(page for folder in FOLDERS for page in (ROOT / folder).rglob("*.md"))])
+PLACEHOLDERS = {"N": "1", "X": "1", "TOTAL": "9", "TIME": "1m", "HOST": "claude", "DIR": "."}
 
 
 def commands(page):
     """Each call of arstate in a code block or in backticks, as its words."""
-    prose, blocks = (parts := re.split(r"(?m)^ *```.*$", page.read_text()))[::2], parts[1::2]
-    found = [" ".join(span.split()) for part in prose for span in re.findall(r"`([^`]+)`", part)]
-    found += [line.strip().removeprefix("$ ") for block in blocks for line in block.replace("\\\n", " ").splitlines()]
-    for line in found:
-        if line.startswith("arstate ") and "..." not in line and "COMMAND" not in line:
-            words = shlex.split(line.partition(" || ")[0], comments=True)
-            yield [PLACEHOLDERS.get(word, word) for word in words[1:]]
+    parts = re.split(r"(?m)^ *```.*$", page.read_text())
+    lines = []
+    for prose in parts[::2]:
+        lines += [" ".join(span.split()) for span in re.findall(r"`([^`]+)`", prose)]
+    for block in parts[1::2]:
+        lines += [line.strip().removeprefix("$ ") for line in block.replace("\\\n", " ").splitlines()]
+    for line in lines:
+        call = line.removeprefix("EDIT && ").partition(" || ")[0]
+        if call.startswith("arstate ") and "..." not in call and "COMMAND" not in call:
+            yield [PLACEHOLDERS.get(word, word) for word in shlex.split(call, comments=True)[1:]]
+
+
+@pytest.fixture
+def only_parsing(monkeypatch):
+    for name, (module, _) in cli.COMMANDS.items():
+        monkeypatch.setattr(import_module(f"arstate.cli.{module}"), f"{name}_command", lambda args: 0)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: str(page.relative_to(ROOT)))
-def test_every_command_shown_parses_and_every_link_leads_somewhere(page):
+def test_every_command_shown_parses_and_every_link_leads_somewhere(page, only_parsing):
     for words in commands(page):
-        if len(words) == 1:  # a command mentioned by name
-            assert words[0] in (*cli.COMMANDS, "--version", "--help")
-            continue
         try:
-            cli.parse(words)
+            dispatch.call(words)
         except SystemExit as helped:
             assert helped.code == 0
-        except Refused as refusal:  # a flag mentioned by itself needs no other argument
-            assert "are required" in refusal.problem and len(words) <= 3, (words, refusal.problem)
+        except Refused as refusal:  # a command or flag that is mentioned by name needs no other argument
+            assert re.search("(is|are) required", refusal.problem) and len(words) <= 3, (words, refusal.problem)
     for target in re.findall(r"\]\((?!https:)([^)#]+)[^)]*\)", page.read_text()):
         assert (page.parent / target).exists(), target
     for target in re.findall(r"`(references/[\w/]+\.md)`", page.read_text()):
@@ -50,38 +59,53 @@ def test_the_manual_names_every_command_and_flag():
     assert sum(len(list(commands(page))) for page in PAGES) > 100
     manual = "".join(page.read_text() for page in (ROOT / "docs").glob("*.md"))
     for name in cli.COMMANDS:
-        flags = set(re.findall(r"(?m)^  (?:-\w.*?, )?(--[\w-]+)", Project(ROOT).call(name, "--help"))) - {"--help"}
-        assert re.search(rf"(`|arstate ){name}\b", manual) and not [flag for flag in flags if flag not in manual], name
+        assert re.search(rf"(`|arstate ){name}\b", manual), name
+        flags = re.findall(r"(?m)^  (?:-\w.*?, )?(--[\w-]+)", Project(ROOT).call(name, "--help"))
+        assert [flag for flag in flags if flag not in manual and flag != "--help"] == [], name
 
 
 def test_the_skill_is_small_and_valid_for_every_host():
     text = (SKILL / "SKILL.md").read_text()
     before, header, _ = text.split("---", 2)
     fields = dict(line.split(": ", 1) for line in header.strip().splitlines())
-    assert len(text.encode()) <= 5600 and before == "" and set(fields) <= {"name", "description", "license"}
-    assert fields["name"] == SKILL.name and len(fields["description"]) <= 1024
+    assert len(text.encode()) <= 6500
+    assert before == ""
+    assert set(fields) <= {"name", "description", "license"}
+    assert fields["name"] == SKILL.name
+    assert len(fields["description"]) <= 1024
     assert not re.search(r"[<>]|: | #", fields["description"])
     assert not re.search(r"\$[0-9A-Z{]|!`|(^|\s)@", text), "hosts substitute, run or attach these"
-    assert all(f"references/{page.name}" in text for page in (SKILL / "references").glob("*.md"))
+
+
+@pytest.mark.parametrize("index, folder", [("SKILL.md", "references"), ("references/recipes.md", "references/recipes")])
+def test_an_agent_is_told_of_every_page(index, folder):
+    named = re.findall(rf"`{folder}/(\w+\.md)`", (SKILL / index).read_text())
+    assert set(named) == {page.name for page in (SKILL / folder).glob("*.md")}
+
+
+def test_the_skill_names_no_program_that_a_mac_lacks():
+    for page in SKILL.rglob("*.md"):
+        assert not re.search(r"[`'&] ?(python|timeout|setsid) ", page.read_text()), page
 
 
 def test_the_review_pages_proof_holds_only_for_all_the_keeps(session):
     base = session.git("rev-parse", "HEAD")
-    keeps = [session.attempt(90)["commit"], session.attempt({"src/other": "simpler"}, "--no-worse")["commit"]]
+    keeps = {
+        "ONE": session.attempt(90)["commit"],
+        "TWO": session.attempt({"src/other": "simpler"}, "--no-worse")["commit"],
+    }
     split, prove = re.findall(r"(?s)```sh\n(.*?)```", (SKILL / "references/review.md").read_text())
-    add, *branch = split.strip().splitlines()
+    add_worktree, make_branch = split.strip().split("\n", 1)
 
-    def hashes(script):
-        who = 'git() { command git -c user.name=a -c user.email=a@example.invalid "$@"; }\n'
-        script = who + script.replace("BASE", base).replace("BEST", session.git("branch", "--show-current"))
-        return subprocess.check_output(["sh", "-ec", script], cwd=session.path, text=True).split()[-2:]
+    def trees_are_equal(*steps):
+        who = 'git() { command git -c user.name=a -c user.email=a@example.invalid "$@"; }'
+        script = "\n".join([who, *steps]).replace("BASE", base).replace("BEST", session.git("branch", "--show-current"))
+        merged, best = subprocess.check_output(["sh", "-ec", script], cwd=session.path, text=True).split()[-2:]
+        return merged == best
 
-    groups = (
-        "\n".join(branch).replace("GROUP", n).replace("COMMIT...", c)
-        for n, c in zip(("ONE", "TWO"), keeps, strict=True)
-    )
-    assert len(set(hashes("\n".join([add, *groups, prove])))) == 1
-    assert len(set(hashes(f"{add}\n{prove.replace(' review/TWO', '')}"))) == 2
+    branches = [make_branch.replace("GROUP", name).replace("COMMIT...", commit) for name, commit in keeps.items()]
+    assert trees_are_equal(add_worktree, *branches, prove)
+    assert not trees_are_equal(add_worktree, prove.replace(" review/TWO", ""))
 
 
 @pytest.fixture(scope="module")

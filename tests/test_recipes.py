@@ -2,6 +2,7 @@
 
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import sys
@@ -52,9 +53,7 @@ def sample(tmp_path, monkeypatch):
 
 
 def assert_the_gain_is_kept(project):
-    for source in (SAMPLES / project.path.name / "faster").rglob("*"):
-        if source.is_file():
-            project.write({source.relative_to(SAMPLES / project.path.name / "faster"): source.read_text()})
+    shutil.copytree(SAMPLES / project.path.name / "faster", project.path, dirs_exist_ok=True, copy_function=shutil.copy)
     assert project.verdict({}) == ("keep", "better"), project.said
 
 
@@ -145,3 +144,30 @@ def test_criterion_keeps_a_gain(sample):
     project.commit()
     shell(project, *blocks("recipes/rust.md", "criterion"))
     assert_the_gain_is_kept(project)
+
+
+HAS_SIX = ".venv/bin/python -c 'import six'"
+# For each tool: its page, and the commands that make the manifests, add a package to them, and look for it.
+INSTALLERS = {
+    "uv": ("python", "uv init --bare && uv lock", "uv add --no-sync six", HAS_SIX),
+    "pip": ("python", "touch requirements.txt", "echo six >requirements.txt", HAS_SIX),
+    "npm": ("node", "npm init -y && npm install", "npm install --package-lock-only ms", "test -d node_modules/ms"),
+}
+
+
+@pytest.mark.parametrize("tool", INSTALLERS)
+def test_a_package_stays_installed_only_with_a_keep(project, tool):
+    page, make_manifests, add_package, is_installed = INSTALLERS[tool]
+    require(f"{tool} --version")
+    [flags] = re.findall(rf"`(--install '[^`]*\b{tool} [^`]*)`", (REFERENCES / f"recipes/{page}.md").read_text())
+    project.write({".gitignore": ".venv/\nnode_modules/\n"})
+    shell(project, make_manifests)
+    project.commit()
+    project.init("--scope", "src/value", *shlex.split(flags))
+
+    shell(project, add_package)
+    assert project.verdict(110) == ("discard", "worse")
+    shell(project, f"! {is_installed}")
+    shell(project, add_package)
+    assert project.verdict(90) == ("keep", "better")
+    shell(project, is_installed)
