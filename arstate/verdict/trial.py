@@ -87,7 +87,7 @@ class Trial:
         if relative and value * best > 0 and width < size:
             # Most noise scales with the value. So it is smaller after a large gain, and no time falls by over 100%.
             ends = sorted(value * math.exp(end / size) for end in (-width, width))
-            kept = replace(kept, spread=kept.spread * abs(value) / size)
+            kept = replace(kept, spread=abs(value) / size * kept.spread)
         interval = ((ends[0] - best) / unit, (ends[1] - best) / unit) if width < math.inf else None
         change = (value - best) / unit
         return Verdict(
