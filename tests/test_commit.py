@@ -4,6 +4,7 @@ import os
 import shlex
 import shutil
 import sys
+import time
 import venv
 
 import pytest
@@ -54,6 +55,19 @@ def test_a_build_that_stops_making_a_file_is_a_gain(bundled):
     bundled.commit({"src/build": f"{COPY}; cp src/a.js dist/a.map"})
     bundled.init("--prepare", "sh src/build", "--command", "cat dist/* | wc -l", "--scope", "src/build")
     assert bundled.attempt({"src/build": COPY}).items() >= {"status": "keep", "metric": 1000}.items()
+
+
+@pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+def test_a_loser_rebuilds_only_what_it_changed(project, tmp_path):
+    rules = "all: out/value out/other\n\tchmod u+w out/*; date >out/stamp\n"
+    rules += f"out/%: src/%\n\tmkdir -p out; cp $< $@; echo $@ >>{tmp_path}/made\n"
+    project.commit({".gitignore": "out\n", "Makefile": rules})
+    project.init("--prepare", "make -s", "--command", "cat out/value")
+    time.sleep(1)  # until no source is of the current second
+    project.sh("make -s")
+    (tmp_path / "made").write_text("")
+    assert project.verdict(101) == ("discard", "worse")
+    assert set((tmp_path / "made").read_text().split()) == {"out/value"}
 
 
 def test_a_stale_build_by_hand_sways_no_keep(bundled):

@@ -148,6 +148,8 @@ def test_discard_saves_what_it_drops(session):
 def test_show_has_the_diff_the_output_and_the_lesson(session):
     session.attempt("oops")
     session.call("note", "words are no numbers")
+    session.call("note", "--run", 1, "on the baseline")
+    assert "on the baseline" in session.call("show", 1) and "no run 9" in session.call("note", "--run", 9, "x", code=2)
     shown = session.call("show", 2)
     assert "+oops" in shown and "METRIC cost=oops" in shown and "words are no numbers" in shown
     assert "words are no numbers" in session.call("status") and "no numbers" in session.read("experiments/worklog.md")

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from arstate import files, layout, text
-from arstate.cli.options import prose, typed
+from arstate.cli.options import COUNT, prose, typed
 from arstate.errors import Refused
 from arstate.log import progress, reader, spellings, writer
 from arstate.log.model import STATUSES, Record, Segment
@@ -71,10 +71,14 @@ def _status(segment: Segment, args: Namespace) -> str:
 
 def note_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("text", help="what the last run taught; - reads it from stdin")
+    parser.add_argument("--run", type=COUNT, metavar="N", help="an earlier run to put it on")
 
 
 def note_command(args: Namespace) -> None:
-    number = recording.note(layout.require(), prose(args.text, "note"))
+    folder = layout.require()
+    if args.run and not reader.load(folder).find(args.run):
+        raise Refused(f"there is no run {args.run}.", "`arstate dashboard` lists the runs.")
+    number = recording.note(folder, prose(args.text, "note"), run=args.run)
     print(f"noted on #{number}" if number else "noted")
 
 

@@ -1,6 +1,6 @@
 """Sort all that differs from the best by whose it is.
 
-`classify` decides that for each path that git lists. Files that git does not watch are compared with their fingerprints.
+`classify` decides that for each path that git lists. Those that git does not watch go by fingerprints.
 """
 
 import enum

@@ -137,7 +137,7 @@ class Outputs:
 
     def age(self) -> None:
         """Date the newest outputs back. Make 3.81 compares whole seconds, and would take them for up to date."""
-        latest = (disk.now(self.store) // SECOND - 1) * SECOND
+        latest = disk.now(self.store) // SECOND * SECOND - 1000  # the end of the last second
         for path, seen in disk.fingerprints(self.tree.folder, self.ownership.outputs).items():
             if seen and seen.mtime_ns > latest:
                 os.utime(self.tree.folder / path, ns=(latest, latest), follow_symlinks=False)

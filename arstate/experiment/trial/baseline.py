@@ -1,10 +1,10 @@
 """The trial of `init` and `on`: measure the best, learn which files are outputs, and find how a keep can be proven."""
 
-import dataclasses
 import os
 import shlex
 import time
 from contextlib import closing
+from dataclasses import replace
 
 from arstate import text, verdict
 from arstate.experiment import named
@@ -50,12 +50,14 @@ class Baseline(Trial):
         """`_learn_outputs` has looked at all that changed."""
 
     def _find_rebuilt(self) -> None:
-        """What a build writes anew each time, a side need not inherit: it may be a file that this side never makes."""
+        """A build that is not incremental needs none of its earlier products, and one of them may be stale."""
         if self.config.prepare and self.shell.seconds["prepare"] < PROOF_SECONDS:
             built = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+            products = outputs.written(self.before, built, self.started_ns)
+            time.sleep(0.02)  # so that a file written again gets a later time
             self.in_place.run_build_step("prepare")
-            again = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
-            self.tree.ownership.rebuilt = outputs.written(built, again, 0)
+            is_incremental = not products <= disk.changed(self.tree.folder, built)
+            self.tree.ownership.rebuilt = set() if is_incremental else products
 
     def _check_first(self) -> None:
         """They fail sooner than a calibration ends. But they may test what only the benchmark builds."""
@@ -124,7 +126,7 @@ class Baseline(Trial):
     def _add_outputs(self, written: set[str], made: set[str], built: set[str]) -> None:
         ownership = self.tree.ownership
         still_named = tuple(path for path in self.tree.config.named_files if path not in built)
-        self.tree.config = dataclasses.replace(self.tree.config, named_files=still_named)
+        self.tree.config = replace(self.tree.config, named_files=still_named)
         ownership.guarded = {path: seen for path, seen in ownership.guarded.items() if path not in built}
         protected = self.tree.untracked_protected()
         ownership.snapshots |= protected - ownership.guarded.keys()
@@ -185,5 +187,5 @@ class Baseline(Trial):
         if bench.measure("best", 1) == expected or not self.known.is_exact():
             return plan
         if bench.measure("best", 2) == expected:
-            return dataclasses.replace(plan, cold=True)
-        return dataclasses.replace(plan, same_value=False)
+            return replace(plan, cold=True)
+        return replace(plan, same_value=False)

@@ -11,6 +11,7 @@ from arstate.experiment.trial.places import InCheckout, Place, label
 from arstate.experiment.trial.trial import Trial
 from arstate.tree import strength
 from arstate.verdict import Rules, Verdict
+from arstate.verdict.plan import VERY_SLOW
 
 
 class Noisy(Exception):
@@ -133,7 +134,9 @@ class Experiment(Proving):
             self.outcome.detail = f"the best now measures {moved}"
         bench.require_limits()
         if found.keep:
-            found = self.prove(bench, found if found.method == "exact" else None) or found
+            # To repeat an execution of minutes would cost a tenth of the night. `finalize` does that for the best.
+            is_repeated = found.method == "exact" and memory.seconds < VERY_SLOW
+            found = self.prove(bench, found if is_repeated else None) or found
             self._note_verdict(found, bench)
         return found
 
