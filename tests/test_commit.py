@@ -109,6 +109,23 @@ def test_a_tracked_output_belongs_to_the_code_in_the_tree(project):
     assert project.read("report.txt") == "90\n" and project.git("show", "HEAD:report.txt") == "old"
 
 
+def test_what_the_agent_built_by_hand_goes_with_its_edit(project):
+    project.commit({"bench.sh": "cp src/value checkpoint; cat src/value"})
+    project.init()
+    project.attempt(90)
+    for command in (["run", "a loser"], ["discard"]):
+        project.sh("echo 95 >src/value; sh bench.sh")
+        project.call(*command)
+        assert project.read("checkpoint") == "90\n"
+
+
+def test_a_keep_may_not_lean_on_the_users_untracked_source(coded):
+    coded.write({"src/mine.sh": "echo 7"})
+    coded.init()
+    assert "names src/mine.sh" in coded.refusal({"src/code": "sh src/mine.sh"})
+    assert coded.verdict({"src/code": "echo 7 # mine"}) == ("keep", "better")
+
+
 def cached(cold):
     return {"src/code": f"if [ -f .cache/c ]; then echo 10; else mkdir -p .cache; touch .cache/c; echo {cold}; fi"}
 

@@ -31,16 +31,32 @@ def test_an_edit_to_a_tracked_secret_is_refused_and_saved_outside_git(project):
 
 
 @pytest.mark.parametrize(
-    "how", ["mv data src/data", "cp data/rows src/rows", "mv data/rows src; echo x >>src/rows", "mv hidden/a src"]
+    "how",
+    [
+        "mv data src/data",
+        "cp data/rows src/rows",
+        "mv data/rows src; echo x >>src/rows",
+        "mv hidden/a src",
+        "cp notes src/n",
+    ],
 )
 def test_the_users_file_stays_theirs_when_it_is_moved_or_copied(project, how):
-    project.commit({".gitignore": "/hidden\n"})
-    project.write({"data/rows": "PRIVATE", "hidden/a": "PRIVATE too"})
+    project.commit({".gitignore": "/hidden\n/notes\n"})
+    project.write({"data/rows": "PRIVATE", "hidden/a": "PRIVATE too", "notes": "PRIVATE notes"})
     project.init()
     project.sh(how)
     assert "the user's own" in project.refusal({"src/value": 200})
     project.call("discard")
     assert not project.in_git("PRIVATE") and project.sh("grep -rl PRIVATE src")
+
+
+def test_a_key_pasted_into_a_source_is_refused_but_a_test_that_has_one_may_be_edited(project):
+    project.commit({"src/fixture": KEY.replace("SECRET", "public")})
+    project.init()
+    assert "secret" in project.refusal({"src/other": KEY})
+    project.call("discard")
+    assert project.verdict({"src/fixture": project.read("src/fixture") + "more", "src/value": 90})[0] == "keep"
+    assert not project.in_git("SECRET")
 
 
 def test_a_tracked_file_that_the_agent_moves_is_its_own(session):

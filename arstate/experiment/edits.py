@@ -17,6 +17,7 @@ from arstate.session.session import Session, commit_of
 from arstate.tree import disk, merge, names, snapshot
 from arstate.tree.changes import Changes
 from arstate.tree.git import Entries
+from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Sides
 
@@ -67,6 +68,9 @@ def drop(session: Session, changes: Changes, paths: Collection[str]) -> str:
     guard.require_free_index(session)
     way_back = save(tree, changes, paths, session.repo.store)
 
+    if changes.candidate and changes.candidate <= set(paths):
+        way_back += _restore_outputs(session)
+
     head = changes.status.head
     sides = Sides(session.repo, paths)
     sides.capture("candidate")
@@ -86,6 +90,15 @@ def drop(session: Session, changes: Changes, paths: Collection[str]) -> str:
         if done.failure:
             way_back += f" Afterwards --install {done.failure}; the next run tries it again."
     return way_back
+
+
+def _restore_outputs(session: Session) -> str:
+    """The agent may have built its edits by hand. Returns a sentence that says where those products are now."""
+    outputs = Outputs(session.tree, (), "best")
+    stale = outputs.built_by_hand()
+    archive = disk.set_aside(session.repo.store, {path: session.folder / path for path in stale})
+    outputs.restore(stale)
+    return f" The outputs are the best's again; those built by hand are in {text.plain(archive)}." if archive else ""
 
 
 def _run_named(session: Session, name: str) -> Run | None:

@@ -144,15 +144,18 @@ def too_large(folder: Path, paths: Collection[str]) -> set[str]:
 def require_committed_parts(tree: WorkTree, changes: Changes, added_lines: list[str]) -> None:
     """Refuse code that names a new file or package which its commit would lack. The checks might pass without it."""
     added = "\n".join(added_lines)
-    for path in sorted(changes.ignored | changes.left_out):
+    imports = "\n".join(line for line in added_lines if re.search(r"\b(import|require|from)\b", line))
+    theirs = tree.repo.matching(
+        tree.ownership.users.keys() & changes.status.new, tree.config.scope, changes.status.head
+    )
+    for path in sorted(changes.ignored | changes.left_out | theirs):
         name = Path(path).name
-        is_module = name.endswith((".py", ".so", ".js"))
-        words = [name, name.partition(".")[0]] if is_module else [name]
-        if not names.BUILT.search(path) and any(len(word) > 2 and _mentions(added, word) for word in words):
-            problem = f"the edit names {text.plain(path)}, which git ignores or which looks like a secret."
-            raise Refused(problem, f"It would be in no commit, so do without it. {_IF_USERS}", IN_PLACE)
+        is_named = _mentions(added, name if "." in name else path)
+        is_imported = name.endswith((".py", ".so", ".js", ".ts")) and _mentions(imports, name.partition(".")[0])
+        if (is_named or is_imported) and not names.BUILT.search(path):
+            problem = f"the edit names {text.plain(path)}, which is ignored by git, a secret, or the user's own."
+            raise Refused(problem, "It would be in no commit, so do without it.", IN_PLACE)
     if tree.ownership.packages and not any(map(names.MANIFEST.search, changes.candidate)):
-        imports = "\n".join(line for line in added_lines if re.search(r"\b(import|require|from)\b", line))
         for package in sorted(dependencies.package_names(tree.repo, changes.status) - tree.ownership.packages):
             if _mentions(imports, package):
                 problem = f"the edit uses {text.plain(package)}, which was installed by hand."

@@ -80,7 +80,7 @@ def classify(path: str, facts: Facts) -> Kind:
         return Kind.OUTPUT
     if path in facts.users:
         return Kind.USERS
-    if names.is_secret_name(path) or (is_new and names.looks_secret(folder, path)):
+    if names.is_secret_name(path) or _has_a_new_key(path, facts):
         return Kind.SECRET
     # What git ignored before stays out, even if an edit to .gitignore now shows it.
     if is_new and (path not in facts.status.new or names.is_under(path, ownership.ignored)):
@@ -90,6 +90,14 @@ def classify(path: str, facts: Facts) -> Kind:
     if path in facts.in_scope:
         return Kind.CANDIDATE
     return Kind.OUTSIDE
+
+
+def _has_a_new_key(path: str, facts: Facts) -> bool:
+    """A test that has always held a private key may still be edited."""
+    repo = facts.tree.repo
+    if not names.PRIVATE_KEY.search(names.first_bytes(repo.folder / path)):
+        return False
+    return not names.PRIVATE_KEY.search(repo.content(repo.entries(facts.status.head, [path])[path]))
 
 
 def is_own_report(folder: Path, path: str) -> bool:
@@ -205,7 +213,11 @@ def _moved(tree: WorkTree, status: Status, new: set[str]) -> set[str]:
     Such a file has the name of one that is gone, or the content of one of theirs, or it is older than the session.
     """
     ownership = tree.ownership
-    theirs = {**ownership.users, **ownership.gone}
+    ignored_files = [entry for entry in ownership.ignored - ownership.outputs if new and not entry.endswith("/")]
+    theirs = disk.fingerprints(tree.folder, ignored_files) | ownership.users | ownership.gone
+    new_sizes = {seen.size for seen in disk.fingerprints(tree.folder, new).values() if seen}
+    alike = [path for path in ignored_files if (seen := theirs[path]) and seen.size in new_sizes]
+    theirs |= disk.fingerprints(tree.folder, alike, hashed=True)
     contents = {(seen.size, seen.sha256) for seen in theirs.values() if seen and seen.size}
     sizes = {size for size, _ in contents}
     lost_names = {Path(path).name for path in ownership.gone}

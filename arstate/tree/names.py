@@ -39,7 +39,7 @@ _SECRET = re.compile(
     r"|credentials)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
 )
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
-_PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
+PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
 
 
 def is_secret_name(path: str) -> bool:
@@ -48,7 +48,7 @@ def is_secret_name(path: str) -> bool:
 
 def looks_secret(folder: Path, path: str) -> bool:
     """By its name, or by a private key near its start."""
-    return is_secret_name(path) or bool(_PRIVATE_KEY.search(first_bytes(folder / path)))
+    return is_secret_name(path) or bool(PRIVATE_KEY.search(first_bytes(folder / path)))
 
 
 def first_bytes(file: Path) -> bytes:

@@ -68,6 +68,15 @@ class Outputs:
             elif disk.has_changed(source, Fingerprint.of(copy)):
                 disk.copy(source, copy)
 
+    def built_by_hand(self) -> list[str]:
+        """The products that differ from their copies: somebody has run a build since the last trial."""
+        copies = {path: Fingerprint.of(self._file(_START, path)) for path in self.ownership.products}
+        return sorted(disk.changed(self.tree.folder, {path: seen for path, seen in copies.items() if seen}))
+
+    def restore(self, paths: Iterable[str]) -> None:
+        for path in paths:
+            disk.copy(self._file(_START, path), self.tree.folder / path)
+
     def look(self) -> None:
         """From here on, what changes was written by the commands of the side in the tree."""
         self.seen_ns = disk.now(self.store)
@@ -159,6 +168,7 @@ class Outputs:
             self.ownership.outputs.remove(path)
         self.ownership.products &= self.ownership.outputs
         self.ownership.rebuilt &= self.ownership.outputs
+        self.copy_start()
         return archive
 
     def recover(self, begun_ns: int, ended_ns: int) -> Path | None:
@@ -180,8 +190,7 @@ class Outputs:
         archive = disk.set_aside(self.tree.repo.store, displaced)
         for path in stale:
             self._remove(path)
-            if os.path.lexists(self._file(_START, path)):
-                disk.copy(self._file(_START, path), self.tree.folder / path)
+        self.restore(stale & copied)
         for side in self.store.glob("*/"):
             if side.name != _START:
                 shutil.rmtree(side, ignore_errors=True)

@@ -117,6 +117,8 @@ class InPlace(Place):
         self.contested = self.sides.differing("candidate", job.reference)
         self.manifests = set(filter(names.MANIFEST.search, tree.repo.tracked(["."]) if job.config.install else []))
         self.manifests.update(filter(names.MANIFEST.search, job.paths))
+        if job.kind in ("judge", "try") and job.in_tree == "candidate":
+            self.outputs.restore(self.outputs.built_by_hand())  # the candidate's own build makes them again
         self.outputs.copy_start()
         self.outputs.look()
 
