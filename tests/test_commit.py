@@ -310,6 +310,11 @@ def test_where_no_checkout_can_work_init_and_the_report_say_so(project):
     )
 
 
+def test_no_proof_is_claimed_where_nothing_would_run(project):
+    assert "proof" not in project.init("--no-checks", "--noisy", "--measure-for", "0")
+    assert project.attempt(90).items() >= {"status": "keep", "proof": "in place"}.items()
+
+
 def test_ignored_inputs_that_init_found_reach_the_checkout(project):
     project.commit({".gitignore": "data/\n"})
     project.write({"data/input": "1"})

@@ -129,10 +129,10 @@ def _findings(measured: Measurement, tree: WorkTree) -> tuple[list[str], str]:
     # CPU time is blind to waiting and to parallel work, so it suits only a command that keeps one core busy.
     if config.clock == "wall" and 0.9 < outcome.cpu_share < 1.1:
         lines.append("On a busy machine, --clock cpu would show smaller gains.")
-    if plan.in_checkout:
+    if plan.in_checkout and outcome.proof != "in place":
         took = text.duration(measured.known.observed.seconds.get("checkout", 0))
         lines.append(f"proof: a winner is built and checked in a fresh checkout of its commit, which took {took}")
-    else:
+    elif plan.why_not:
         lines.append(f"proof: a keep is checked in place only, since {plan.why_not}")
     return lines + [f"note: {note}" for note in outcome.notes], outcome.profile
 

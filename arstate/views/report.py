@@ -93,7 +93,8 @@ def _total(segment: Segment, final: Final, kept: int) -> str:
         start = f"the code before run {final.since} (older keeps could not be undone)" if final.since else "the start"
         how = "95% interval, " if len(set(final.interval)) == 2 else ""
         how += text.count(final.pairs, "fresh pair")
-        outcome = _OUTCOMES.get(final.reason, ": no gain shown")
+        undecided = ": no gain shown" if final.interval else ": too few pairs to prove it"
+        outcome = _OUTCOMES.get(final.reason, undecided)
         sentences = [f"Total: {text.plain(segment.metric, 60)} {change} against {start} ({how}){outcome}."]
     if not segment.config.checks:
         sentences.append("No checks.")

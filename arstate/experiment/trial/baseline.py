@@ -43,7 +43,8 @@ class Baseline(Trial):
         self.known.observed.seconds |= self.shell.seconds
         self.known.plan = self._plan_proof()
         self.known.tests = self.outcome.tests
-        self.outcome.proof = "checkout" if self.known.plan.in_checkout else "in place"
+        is_proven = self.known.plan.in_checkout and self.job.has_something_to_prove
+        self.outcome.proof = "checkout" if is_proven else "in place"
         self.outcome.known = self.known
 
     def require_undisturbed(self) -> None:

@@ -98,6 +98,11 @@ class Job:
         return seconds > SLOW or (allowed is not None and allowed <= 2 * seconds)
 
     @property
+    def has_something_to_prove(self) -> bool:
+        """Whether any command would run in a fresh checkout."""
+        return bool(self.config.checks or self.config.prepare or not self.is_slow)
+
+    @property
     def rules(self) -> Rules:
         return rules_of(self.config)
 

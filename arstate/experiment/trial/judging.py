@@ -23,7 +23,7 @@ class Proving(Trial):
 
     def prove(self, bench: Bench | None, exact: Verdict | None = None) -> Verdict | None:
         """Pass the checks, in a fresh checkout if possible. An `exact` verdict is returned as it holds there."""
-        if self.known.plan.in_checkout:
+        if self.known.plan.in_checkout and (exact or self.job.has_something_to_prove):
             with closing(InCheckout(self.in_place, self.known.plan)) as checkout:
                 try:
                     return self._prove_in_checkout(checkout, exact)
