@@ -155,6 +155,23 @@ def test_no_verdict_takes_longer_than_stated(name, measure_for):
         assert session.seconds <= longest
 
 
+def test_a_discarded_edit_that_was_slow_does_not_change_how_the_next_is_judged():
+    class Timed(Machine):
+        def measure(self, side, seed):
+            value = super().measure(side, seed)
+            self.clock += value / 100
+            return value
+
+    session = Session(FAST, machine=Timed)
+    assert not session.attempt(-5).keep
+    assert session.attempt(0.3).reason == "better"
+
+
+def test_finalize_takes_a_few_minutes_on_a_suite_of_ten_seconds():
+    session = Session(WORLDS["tests"])
+    assert (session.confirm(0.3).reason, session.machine.executions) == ("better", 24)
+
+
 def test_an_exact_loser_costs_one_execution_and_a_winner_two():
     session = Session(EXACT)
     for gain, reason, executions in [(-0.01, "worse", 1), (0, "tie", 1), (1e-6, "better", 2)]:

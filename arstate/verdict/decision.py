@@ -85,8 +85,8 @@ def _judge_noisy(trial: Trial, no_worse: bool, margin: float, doubt_best: bool) 
 
     ceiling = NOISE_GROWTH * stored.spread if stored.freedom > 2 else 0
     trial.note(spread=min(found.spread * scale, ceiling or math.inf), freedom=found.freedom)
-    if not stored.uses_seed:
-        value = median(trial.values["candidate"])
+    if not (stored.uses_seed and trial.plan.slow):  # there, the next candidate meets the values on `seed`
+        value = estimate(trial.values["candidate"]).mean
         best = median(trial.values["best"])
     if not no_worse:
         trial.note(value=best, seed=seed, age=0)

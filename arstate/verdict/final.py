@@ -9,7 +9,7 @@ from arstate.verdict.stats import estimate
 from arstate.verdict.trial import Trial
 
 Z95 = 1.96
-SLOW_PAIRS = 3
+SECONDS = 180
 MOST_PAIRS = 20
 
 
@@ -22,8 +22,8 @@ def confirm(bench: Bench, rng: Random, memory: Memory, rules: Rules) -> Verdict:
     if not exact:
         trial.note(method="paired")
     if not exact and rules.measure_for != 0:
-        count = SLOW_PAIRS if trial.plan.slow else min(trial.plan.most_pairs, MOST_PAIRS)
-        for _ in range(2, count):
+        affordable = min(int(SECONDS / trial.plan.pair_seconds), trial.plan.most_pairs, MOST_PAIRS)
+        for _ in range(2, max(affordable, 3 if trial.plan.slow else 6)):
             trial.measure_pair()
 
     value = median(trial.values["candidate"])

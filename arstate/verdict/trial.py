@@ -25,6 +25,7 @@ class Trial:
         self.plan = make_plan(memory, rules)
         self.sign = 1 if rules.higher else -1
         self.built = ""
+        self.seconds = {"best": memory.seconds}  # of each side's latest execution
         self.values: dict[str, list[float]] = {}  # for each side, one for each pair
         self.means: dict[str, list[float]] = {}  # the same, with no execution left out
 
@@ -43,8 +44,8 @@ class Trial:
         ready = self.bench.now()
         step = 1 if memory.uses_seed else 0
         values = [self.bench.measure(side, seed + step * n) for n in range(self.plan.repeats)]
-        seconds = (self.bench.now() - ready) / len(values)
-        self.note(seconds=fmean([seconds, memory.seconds or seconds]))  # a running average
+        self.seconds[side] = (self.bench.now() - ready) / len(values)
+        self.note(seconds=fmean(self.seconds.values()))
         if side != self.built:
             # The first side may have been built before, so its time can only be too short.
             self.note(build=max(ready - start, 0 if self.built else memory.build))
@@ -76,8 +77,8 @@ class Trial:
         """`gain` is positive if the candidate is better, and known to within `width`. Both are in the metric's unit."""
         margin = 2 * make_plan(self.memory, self.rules).smallest_gain
         self.note(margin=min(max(margin, LEAST_MARGIN), MOST_MARGIN))
-        dropped = self.memory
-        kept = replace(dropped, value=value, age=0)
+        dropped = replace(self.memory, seconds=self.seconds["best"])
+        kept = replace(dropped, value=value, age=0, seconds=self.seconds.get("candidate", dropped.seconds))
         best = value - self.sign * gain
         relative = all(best * each > 0 for each in self.values.get("best", [best]))  # not around zero
         unit = abs(best) if relative else 1
