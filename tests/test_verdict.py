@@ -96,6 +96,10 @@ def test_at_most_one_no_op_in_fifty_is_called_better(name):
     assert counted["better"] <= 4
 
 
+def test_a_burst_of_load_seldom_makes_a_no_op_look_worse():
+    assert Comparison.play(WORLDS["recorded-fast"], range(3)).no_ops_called("worse") <= 0.01
+
+
 def test_an_edit_that_only_adds_noise_is_not_called_better():
     class Shaky(Machine):
         def measure(self, side, seed):

@@ -8,7 +8,7 @@ from arstate.verdict.model import Bench, Memory, Rules, Verdict
 from arstate.verdict.stats import Estimate, estimate
 from arstate.verdict.trial import Trial
 
-BRIEF = 30  # seconds in which even a clear case gets three pairs
+BRIEF = 30  # seconds of measuring that even a case that looks clear is worth
 NEGLIGIBLE = 0.001  # a gain that is not worth more measuring, as a fraction
 NOISE_GROWTH = 1.1  # the most that one experiment raises the remembered noise, since it may have met a spike
 
@@ -100,7 +100,8 @@ def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str
     plan = trial.plan
     outcomes = [gain + margin for gain in trial.gains(trial.means)]
     pairs = len(outcomes)
-    if pairs < min(plan.most_pairs, 3) and (pairs * plan.pair_seconds < BRIEF or found.freedom < 3):
+    brief = pairs < plan.most_pairs and pairs * plan.pair_seconds < BRIEF
+    if pairs < min(plan.most_pairs, 3) and (brief or found.freedom < 3):
         return None
     if not found.error:
         return "no_worse" if no_worse else "tie"
@@ -113,6 +114,7 @@ def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str
     lead = (found.mean + 0.75 * margin) / found.error * math.sqrt(used) - bar * used
     doubt = DOUBT * (1 - used)
 
+    # `found` rests on the better half of the executions, which flatters an edit that adds noise. `outcomes` has all.
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
     if lead > doubt and median(outcomes) >= 0:
@@ -120,13 +122,15 @@ def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str
             return "better" if low > 0 else "no_worse"
         if (used == 1 or plan.slow) and not trial.rules.proven_only:
             return "no_worse" if no_worse else "likely"
+    if brief and high < 0 and not _holds_throughout([-gain for gain in trial.gains(trial.means)]):
+        return None  # a burst of load can make a few pairs look like a loss
     if used == 1 or lead < -doubt or (low < -margin and high < NEGLIGIBLE * abs(trial.memory.value)):
         return "worse" if high < 0 else "inconclusive"
     return None
 
 
 def _holds_throughout(outcomes: list[float]) -> bool:
-    """Whether the gain is clear with no execution left out. The better half alone flatters an edit that adds noise."""
+    """Whether these are clearly above zero, going by them alone, with nothing remembered of the noise."""
     found = estimate(outcomes)
     # Where spikes blur the mean, the count of wins still shows it. Its limit grows, as it is tested after every pair.
     wins = [math.copysign(1, outcome) for outcome in outcomes if outcome]
