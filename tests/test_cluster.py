@@ -20,7 +20,8 @@ def test_both_sides_of_every_pair_run_in_one_job_on_one_node(project, tmp_path):
         *LAUNCHER, "--noisy", "--command", f"echo $SLURM_JOB_ID $SLURMD_NODENAME >>{tmp_path}/where; sh bench.sh"
     )
     (tmp_path / "where").unlink()
-    assert project.attempt(90).items() >= {"status": "keep", "method": "paired"}.items()
+    record = project.attempt(90)
+    assert record["status"] == "keep" and len(record["samples"]["best"]) > 1
     [place] = set((tmp_path / "where").read_text().splitlines())
     assert place.split()[1] in ("n1", "n2")
 
@@ -52,7 +53,7 @@ def test_a_cancelled_job_leaves_nothing_running(project, tmp_path, how):
     assert project.status()["best"] == 100 and project.read("src/value") == "90"
 
 
-def test_workers_are_screened_at_once_and_winners_are_confirmed_on_the_best(project, tmp_path):
+def test_workers_measure_at_once_and_winners_are_judged_on_the_latest_best(project, tmp_path):
     meet = f"touch {tmp_path}/job-$SLURM_JOB_ID; until [ $(ls {tmp_path}/job-* | wc -l) -ge 4 ]; do sleep 0.1; done"
     summed(project, tmp_path, before=f"case $PWD in */.cache/*) {meet};; esac; echo $PWD >>{tmp_path}/folders")
     project.init("--timeout", "2m")
@@ -61,7 +62,8 @@ def test_workers_are_screened_at_once_and_winners_are_confirmed_on_the_best(proj
     runs = project.runs()[2:]
     assert sorted(run["status"] for run in runs) == ["discard"] * 6 + ["keep"] * 2 and project.status()["best"] == 997
     assert all(run.get("screened", False) == (run["status"] == "discard") for run in runs)
-    assert len(set((tmp_path / "folders").read_text().split())) == 5 and not jobs()
+    worktrees = {folder for folder in (tmp_path / "folders").read_text().split() if "/.cache/" in folder}
+    assert len(worktrees) == 4 and not jobs()
     project.call("check")
 
 

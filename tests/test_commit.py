@@ -88,9 +88,12 @@ def test_a_deleted_source_that_the_build_needs_is_missed(project):
     project.clone().sh("make && ./app")
 
 
-def test_a_make_that_compares_whole_seconds_judges_rightly(project):
+@pytest.mark.parametrize("built_before", [False, True])
+def test_a_make_that_compares_whole_seconds_judges_rightly(project, built_before):
     newer = "import os, sys; sys.exit(int(os.stat('src/value').st_mtime) <= int(os.stat('built').st_mtime))"
     project.commit({".gitignore": "built\n", "make.py": newer})
+    if built_before:
+        project.sh("cp src/value built; chmod +x built")
     project.init(
         "--prepare", f"if [ ! -e built ] || {PYTHON} -S make.py; then cp src/value built; fi", "--command", "cat built"
     )

@@ -22,6 +22,7 @@ from arstate.session.mirror import Mirror
 from arstate.session.session import Session, commit_of
 from arstate.tree import changes, disk, git, names
 from arstate.tree.git import Repo, Status
+from arstate.tree.outputs import SECOND
 from arstate.tree.ownership import Ownership, WorkTree
 from arstate.views.opening import Opening
 
@@ -234,5 +235,11 @@ def _carried(session: Session, status: Status, pending: Collection[str], differe
 
 def _touch(tree: WorkTree, status: Status, editable: set[str]) -> None:
     """A build that is up to date writes nothing, and its products would pass for the user's files."""
-    if tree.without_outputs(status.new | status.ignored) and len(editable) <= MAX_TOUCHED:
-        disk.touch(tree.folder, (path for path in editable if not names.MANIFEST.search(path)))
+    untracked = tree.without_outputs(status.new | status.ignored)
+    if not untracked or len(editable) > MAX_TOUCHED:
+        return
+    programs = [path for path in untracked if os.access(tree.folder / path, os.X_OK)]
+    newest = max((seen.mtime_ns for seen in disk.fingerprints(tree.folder, programs).values() if seen), default=0)
+    if newest // SECOND == (now := disk.now(tree.repo.store)) // SECOND:
+        time.sleep(1.01 - now % SECOND / SECOND)  # Make 3.81 compares whole seconds
+    disk.touch(tree.folder, (path for path in editable if not names.MANIFEST.search(path)))
