@@ -57,6 +57,14 @@ def test_the_total_credits_no_commit_of_others_even_after_a_rebase(project):
     )
 
 
+def test_a_keep_that_the_user_has_rewritten_gets_no_total(session):
+    session.attempt(90)
+    session.commit({"src/value": "70\n"})
+    session.call("on")
+    total = session.call("finalize").splitlines()[2]
+    assert "Not measured" in total and "%" not in total and "passed" not in total
+
+
 def test_with_nothing_kept_finalize_runs_nothing(project, tmp_path):
     project.init("--command", f"touch {tmp_path}/ran; sh bench.sh")
     (tmp_path / "ran").unlink()

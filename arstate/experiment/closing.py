@@ -47,8 +47,11 @@ def _leave_branch(session: Session) -> str:
         advice = "`arstate run` them, or `arstate discard` them, first."
         raise Refused(f"there are pending edits: {text.listed(sorted(pending))}.", advice)
     base = session.config.base_branch
-    homes = [base] if base and repo.tip(base) else repo.default_branches()
-    if not homes or homes[0] == branch or repo.git_dir.resolve() != repo.common_dir and not base:
+    homes = [base] if base and repo.tip(base) else []
+    is_linked_worktree = repo.git_dir.resolve() != repo.common_dir  # its main branch is checked out elsewhere
+    if not is_linked_worktree:
+        homes += repo.default_branches()
+    if not homes or homes[0] == branch:
         return f"HEAD stays on {branch}, since the study began on no other branch that is here."
     repo.switch(homes[0])
     return f"Back on {homes[0]}. {stays}"

@@ -27,7 +27,7 @@ SAVED = "Edits dropped without measuring"
 def pending(session: Session) -> Changes:
     """The changes against HEAD, be that the best or a later commit of the user's."""
     status = session.repo.status()
-    if session.tree.ownership.since and session.best:
+    if session.tree.ownership.since and session.config.measured:
         guard.require_branch(session, status)
     else:
         guard.require_best(session, status)

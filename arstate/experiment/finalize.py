@@ -47,6 +47,8 @@ def finalize(session: Session) -> Review:
     event: dict[str, Any] = {"type": "final", "best": session.best.number, "checks": True, "pairs": 0}
     if whole.undone:
         event |= _measure(session, head, whole, keeps, on_branch)
+    elif keeps:  # somebody has rewritten the lines of the latest keep, so there is nothing to compare with
+        event["checks"] = None
     with recording.writing(session.folder, repo=session.repo) as history:
         writer.append_event(session.folder, history, event)
     session.history = history
@@ -148,6 +150,8 @@ def objection(session: Session) -> str:
     finals = session.history.finals()
     if not finals or finals[-1].best != session.best.number:
         return "the best has not been through `finalize`"
+    if finals[-1].checks is None:
+        return "the best could not be measured against the start"
     if not finals[-1].checks:
         return "the best fails its checks"
     sign = 1 if session.config.direction == "higher" else -1

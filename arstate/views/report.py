@@ -96,7 +96,9 @@ def _total(segment: Segment, final: Final, kept: int) -> str:
         undecided = ": no gain shown" if final.interval else ": too few pairs to prove it"
         outcome = _OUTCOMES.get(final.reason, undecided)
         sentences = [f"Total: {text.plain(segment.metric, 60)} {change} against {start} ({how}){outcome}."]
-    if not segment.config.checks:
+    if final.checks is None:
+        sentences.append("Not measured: a later commit has rewritten the lines of the last keep.")
+    elif not segment.config.checks:
         sentences.append("No checks.")
     elif kept:  # with nothing kept, nothing is run
         sentences.append("Checks passed." if final.checks else "CHECKS FAILED.")

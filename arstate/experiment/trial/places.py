@@ -150,7 +150,8 @@ class InPlace(Place):
         job = self.job
         if side in self.outputs.own or side == job.outputs_side:
             return set()
-        lacks_a_file = any(self.sides.has(job.outputs_side, path) > self.sides.has(side, path) for path in job.paths)
+        built_from = [path for path in job.paths if self.sides.has(job.outputs_side, path)]
+        lacks_a_file = not all(self.sides.has(side, path) for path in built_from)
         if lacks_a_file or (job.kind == "confirm" and job.known.is_exact()):
             self.outputs.cleaned.add(side)
             self.is_cold = True
