@@ -77,6 +77,14 @@ def test_the_users_uncommitted_test_cannot_be_weakened(project, weaken):
     assert "tests/mine: the user's own" in project.refusal({"src/value": 90})
 
 
+def test_an_untracked_helper_of_the_benchmark_is_guarded_and_the_users_other_files_are_reported(project):
+    project.write({"measure.sh": ". ./inputs.sh; sh bench.sh", "inputs.sh": "", "letter.txt": "Dear"})
+    project.init("--command", "sh measure.sh")
+    assert "inputs.sh: the user's own" in project.refusal({"inputs.sh": "# easier", "src/value": 90})
+    assert project.verdict({"inputs.sh": "", "letter.txt": "Dear you"}) == ("keep", "better")
+    assert "letter.txt" in project.said and "letter.txt" in project.call("finalize")
+
+
 def test_a_benchmark_that_git_overlooks_is_watched_all_the_same(project):
     project.git("update-index", "--skip-worktree", "bench.sh")
     project.init()

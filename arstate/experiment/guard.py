@@ -122,8 +122,8 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         raise Violation(changes.outside, what, f"{_IF_USERS} {widen}")
     if changes.hidden:
         raise Violation(changes.hidden, "new, but ignored by git, so it would be measured and not committed", _IF_USERS)
-    if changes.users:
-        problem = f"{text.listed(sorted(changes.users))}: the user's own file, and it has changed, moved or gone."
+    if theirs := changes.users | named.used_by_scripts(tree, changes.users_elsewhere):
+        problem = f"{text.listed(sorted(theirs))}: the user's own file, and it has changed, moved or gone."
         raise Refused(problem, "If you did that, undo it. If the user did, `arstate on` takes it in.", IN_PLACE)
     if len(changes.candidate) > MAX_FILES:
         raise Violation(changes.candidate, f"more than {MAX_FILES} changed files")

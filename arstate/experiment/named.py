@@ -61,6 +61,12 @@ def reaches_code_in(tree: WorkTree, top: Path) -> bool:
     return bool(tree.repo.tracked([f":(top,literal){path}" for path in inside if ".." not in path]))
 
 
+def used_by_scripts(tree: WorkTree, paths: set[str]) -> set[str]:
+    """Those of these files that a command or one of its scripts seems to load, going by their names."""
+    words = set(re.findall(r"[\w-]+", "\n".join(_all_lines(tree)))) if paths else set()
+    return {path for path in paths if Path(path).suffix and Path(path).stem in words}
+
+
 def _all_lines(tree: WorkTree) -> list[str]:
     lines = commands(tree.config)
     for script in (tree.folder / name for name in (*layout.SCRIPTS, *tree.config.named_files)):

@@ -3,6 +3,7 @@
 import dataclasses
 import hashlib
 import itertools
+import tarfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from arstate.log.model import Run
 from arstate.session import journal, recording
 from arstate.session.journal import JournalEntry
 from arstate.session.session import Attempts, Session, commit_of
-from arstate.tree import dependencies, names, snapshot
+from arstate.tree import dependencies, disk, names, snapshot
 from arstate.tree.changes import Changes
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Sides
@@ -51,6 +52,10 @@ def run(session: Session, proposal: Proposal) -> Run:
         guard.permit(session.tree, changes)
         guard.require_free_index(session)
         candidate = admit(session, session.tree, changes, proposal)
+    if changes.users_elsewhere:
+        session.tree.ownership.users |= disk.fingerprints(session.folder, changes.users_elsewhere, hashed=True)
+        session.tree.save()
+        recording.took_in_files(session.folder, session.repo, changes.users_elsewhere)
     staged = bool(changes.status.staged & changes.candidate)
     decided = None
     if changes.unseen:
@@ -195,7 +200,9 @@ def _note_surroundings(session: Session, candidate: Snapshot, outcome: Outcome) 
 def result(session: Session, candidate: Snapshot, proposal: Proposal, outcome: Outcome) -> dict[str, Any]:
     proposal.notes += outcome.notes
     if outcome.set_aside:
-        proposal.notes.append(f"what only the losing side wrote is moved to {text.plain(outcome.set_aside)}.")
+        with tarfile.open(outcome.set_aside) as archive:
+            moved = text.listed(archive.getnames(), 100)
+        proposal.notes.append(f"{moved}, which the code that stays did not write, is moved to {outcome.set_aside}.")
     same_change = (run.number for run in _discards(session) if run.record.get("patch") == proposal.patch)
     about = {
         "total": jobs.total(session, rival(session, proposal.no_worse), outcome),

@@ -126,6 +126,14 @@ def note(folder: Path, lesson: str, repo: git.Repo | None = None, run: int | Non
     return number
 
 
+def took_in_files(folder: Path, repo: git.Repo, paths: set[str]) -> History:
+    """Record, for the report, that files of the user's have changed while the session ran."""
+    with writing(folder, repo=repo) as history:
+        took_in = [f"the user's file {path}" for path in sorted(paths)[:50]]
+        writer.append_event(folder, history, {"type": "resume", "limits": {}, "took_in": took_in})
+    return history
+
+
 def pause(folder: Path, why: str) -> None:
     """Pause and record why, unless another process has just done so."""
     with writing(folder) as history:

@@ -17,7 +17,6 @@ from arstate.experiment import guard, jobs, run, trying
 from arstate.experiment.run import Proposal
 from arstate.experiment.trial import launch
 from arstate.experiment.trial.job import Outcome
-from arstate.log import reader, writer
 from arstate.log.model import Run
 from arstate.session import access, journal, recording
 from arstate.session.session import Session
@@ -173,8 +172,5 @@ def _take_in_users_work(session: Session) -> str:
     if theirs := changes.candidate | changes.outside | changes.secret | changes.users | changes.users_elsewhere:
         session.tree.note_owners(status)
         session.tree.save()
-        with recording.writing(session.folder, repo=session.repo) as history:
-            took_in = [f"the user's file {path}" for path in sorted(theirs)[:50]]
-            writer.append_event(session.folder, history, {"type": "resume", "limits": {}, "took_in": took_in})
-        session.history = reader.load(session.folder)
+        session.history = recording.took_in_files(session.folder, session.repo, theirs)
     return status.head
