@@ -136,6 +136,14 @@ def test_retry_refuses_a_conflict_and_overwrites_no_edit(session):
     assert session.read("src/other") == "unsaved\n" and session.read("src/value") == "90\n"
 
 
+def test_an_edit_that_converts_the_line_ends_is_refused(project):
+    lines = [f"line {n}" for n in range(30)]
+    project.commit({"src/other": "\r\n".join(lines)})
+    project.init()
+    assert "line ends" in project.refusal({"src/other": "\n".join([*lines, "more"]), "src/value": 90})
+    assert project.verdict({"src/other": "\r\n".join([*lines, "more"])}) == ("keep", "better")
+
+
 def test_discard_saves_what_it_drops(session):
     session.write({"src/value": "1\n", "src/new": "new\n", "stray": "stray\n"})
     session.git("add", "src")

@@ -18,6 +18,7 @@ from arstate.tree.ownership import WorkTree
 from arstate.tree.snapshot import Snapshot
 
 MAX_FILES = 10_000
+MAX_CONVERTED_LINES = 10
 IN_PLACE = "Nothing changed: nothing was run, and your edits are still in place."
 _IF_USERS = "If it is the user's own, `arstate on` takes it in."
 _INSTALLERS = {"package.json": "npm ci", "uv.lock": "uv sync", "requirements.txt": "pip install -r requirements.txt"}
@@ -164,6 +165,16 @@ def require_committed_parts(tree: WorkTree, changes: Changes, added_lines: list[
 
 def _mentions(source: str, word: str) -> bool:
     return bool(re.search(rf"(?<![\w-]){re.escape(word)}(?![\w-])", source))
+
+
+def require_same_line_ends(diff: list[str]) -> None:
+    """A script that rewrites a file often changes all its line ends, and then nobody can review the commit."""
+    removed = {line[1:] for line in diff if line.startswith("-")}
+    added = {line[1:] for line in diff if line.startswith("+")}
+    converted = [line for line in added - removed if line + "\r" in removed or line.removesuffix("\r") in removed]
+    if len(converted) > MAX_CONVERTED_LINES:
+        problem = f"the edit changes only the line ends (CRLF or LF) of {len(converted)} lines."
+        raise Refused(problem, "Give each file its own line ends again; `git diff --stat` shows which.", IN_PLACE)
 
 
 def require_strong_tests(session: Session, candidate: Snapshot, proves: str) -> None:

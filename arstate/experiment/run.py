@@ -86,10 +86,11 @@ def admit(session: Session, tree: WorkTree, changes: Changes, proposal: Proposal
         scope = text.listed(session.config.scope, 80)
         raise Refused("there is no change to measure.", f"Edit a file in the scope ({scope}) first.")
     candidate = snapshot.commit(tree, changes.status.head, entries, proposal.description)
-    diff = session.repo.diff(candidate.base, candidate.commit).splitlines()
+    diff = session.repo.diff(candidate.base, candidate.commit).split("\n")
     added = [line[1:] for line in diff if line.startswith("+") and not line.startswith("+++")]
     try:
         guard.require_committed_parts(tree, changes, added)
+        guard.require_same_line_ends(diff)
         guard.require_strong_tests(session, candidate, proposal.proves)
         _require_untried(session, candidate)
     except Refused:

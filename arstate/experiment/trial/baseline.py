@@ -36,6 +36,7 @@ class Baseline(Trial):
             for what in BENCHMARKS:
                 if getattr(self.config, what):
                     self._calibrate(what)
+        self.known.observed.seconds |= self.shell.seconds
         if self.config.same:
             same.try_on_baseline(self)
         self.profile()

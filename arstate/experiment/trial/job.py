@@ -178,6 +178,8 @@ def time_limit(config: Config, observed: Observed, what: str) -> float | None:
     taken = observed.seconds.get(what)
     if what in BENCHMARKS and config.timeout:
         return config.timeout
+    if taken is None and what in ("same", "profile"):  # odd inputs may send the code into an endless loop
+        return max(config.timeout or 0, 120 + 20 * max(observed.seconds.values(), default=0))
     if taken is None:  # at the baseline, only the budget bounds it
         return config.budget
     if what in BENCHMARKS:
