@@ -13,6 +13,7 @@ from dataclasses import dataclass, field
 from worlds import WORLDS, Machine, Tree, World, ideas
 
 from arstate import verdict
+from arstate.verdict.plan import VERY_SLOW
 
 NIGHT = 8 * 3600
 PLAIN_REPEATS = 10  # the one-sample loop is cheap to simulate, so its luck with the machine is averaged out
@@ -40,9 +41,9 @@ def with_arstate(world: World, seed: int, rules: verdict.Rules) -> Night:
         night.tried.append((gain, found.reason))
         if found.keep:
             night.tree = machine.trees["candidate"]
-            # `run` builds a winner again in a fresh checkout, and executes it there if that is cheap or must repeat.
+            # `run` builds a winner again in a fresh checkout, and executes it there unless that takes long.
             machine.clock += world.build
-            if world.execution < 30 or found.method == "exact":
+            if world.execution < (VERY_SLOW if found.method == "exact" else 30):
                 machine.clock += world.execution
         memory = verdict.Memory.from_json((found.if_kept if found.keep else found.if_dropped).to_json())
     if night.tree:
