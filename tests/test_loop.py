@@ -142,7 +142,8 @@ DAEMON = f"{shlex.quote(sys.executable)} -c 'import os, time; os.setsid(); time.
 HANG = f"echo 1 >src/value; echo 'echo 1' >bench.sh; ({DAEMON} & echo $! >$D/p; mv $D/p $D/pid); sleep 600"
 
 
-def test_a_hung_agent_is_ended_with_its_children(session, tmp_path):
+def test_a_hung_agent_is_ended_with_its_children(session, tmp_path, monkeypatch):
+    monkeypatch.setenv("AUTORESEARCH_BACKOFF", "0.1")
     agent = Agent(tmp_path, HANG, "echo 90 >src/value; echo next")
     assert "timed out" in session.call("loop", *agent.flags, "--max-runs", 1, "--turn-timeout", "3s")
     assert outcomes(session) == [("keep", "next")] and not alive((agent.folder / "pid").read_text())

@@ -20,15 +20,14 @@ def jittered(tmp_path, value="$(cat src/value)"):
 
 
 def test_pairs_are_fresh_share_a_seed_and_give_an_interval(project, tmp_path):
-    assert "smallest gain it can detect" in project.init("--command", jittered(tmp_path))
+    assert "Most gains from about" in project.init("--command", jittered(tmp_path))
     calibration = len((tmp_path / "seen").read_text().splitlines())
     record = project.attempt(70)
     assert (record["status"], record["method"]) == ("keep", "paired") and "pairs" in project.said
     assert -0.4 < record["interval"][0] < record["change"] < record["interval"][1] < -0.2
     seen = [line.split() for line in (tmp_path / "seen").read_text().splitlines()[calibration:]]
-    pairs = list(zip(seen[::2], seen[1::2], strict=True))
-    assert all({a[0], b[0]} == {"100", "70"} and a[1] == b[1] for a, b in pairs)
-    assert len({a[1] for a, _ in pairs}) == len(pairs)
+    seeds = [{seed for value, seed in seen if value == side} for side in ("100", "70")]
+    assert seeds[0] == seeds[1] and len(seeds[0]) >= len(record["samples"]["best"])
     assert project.verdict(100) == ("discard", "worse") and project.read("src/value") == "70\n"
     report = project.call("finalize")
     assert "95% interval" in report and "a gain" in report and project.git("status", "--porcelain") == ""
@@ -139,9 +138,10 @@ def test_finalize_reports_keeps_dead_ends_the_yardstick_and_the_diff(project):
     said = project.call("finalize")
     for part in ("-20.0%", "Checks passed", "the dead end", "--patience", "src/test_it.py", "+80"):
         assert part in said
-    assert "the \\<b>gain" in project.read(".autoresearch/report.md")
+    assert "the &lt;b&gt;gain" in project.read(".autoresearch/report.md")
     project.call("retry", 4)
     project.attempt(70)
-    assert "Built on #4 the dead end.\n\n## Dead ends\n\n- None." in project.call("finalize")
+    said = project.call("finalize")
+    assert "Built on run 4 (the dead end)" in said and "## Dead ends" not in said
     project.write({"src/value": 1})
     assert "pending edits" in project.call("finalize", code=2)
