@@ -27,7 +27,8 @@ def test_pairs_are_fresh_share_a_seed_and_give_an_interval(project, tmp_path):
     assert -0.4 < record["interval"][0] < record["change"] < record["interval"][1] < -0.2
     seen = [line.split() for line in (tmp_path / "seen").read_text().splitlines()[calibration:]]
     seeds = [{seed for value, seed in seen if value == side} for side in ("100", "70")]
-    assert seeds[0] == seeds[1] and len(seeds[0]) >= len(record["samples"]["best"])
+    assert len(seeds[1] - seeds[0]) == 1, "only the proof has a seed of its own"
+    assert seeds[0] < seeds[1] and len(seeds[0]) >= len(record["samples"]["best"])
     assert project.verdict(100) == ("discard", "worse") and project.read("src/value") == "70\n"
     report = project.call("finalize")
     assert "95% interval" in report and "a gain" in report and project.git("status", "--porcelain") == ""
@@ -138,7 +139,7 @@ def test_finalize_reports_keeps_dead_ends_the_yardstick_and_the_diff(project):
     said = project.call("finalize")
     for part in ("-20.0%", "Checks passed", "the dead end", "--patience", "src/test_it.py", "+80"):
         assert part in said
-    assert "the &lt;b&gt;gain" in project.read(".autoresearch/report.md")
+    assert "the &lt;b>gain" in project.read(".autoresearch/report.md")
     project.call("retry", 4)
     project.attempt(70)
     said = project.call("finalize")
