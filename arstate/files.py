@@ -31,7 +31,7 @@ def write(path: Path, data: bytes | str, sync: bool = True, draft: Path | None =
     """
     path = path.resolve()
     path.parent.mkdir(parents=True, exist_ok=True)
-    draft = draft or path.with_name(f"{path.name}.{os.getpid()}.arstate-draft")
+    draft = draft or path.with_name(f"{path.name}.{os.urandom(4).hex()}.arstate-draft")
     try:
         with draft.open("wb") as file:
             if path.exists():

@@ -3,6 +3,7 @@
 import os
 import platform
 import shlex
+import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -17,6 +18,7 @@ from arstate.session.session import Session
 from arstate.tree.git import GitError, Repo
 
 SHORTEST_SLEEP = 30  # seconds; a smaller gap between the clocks is a correction of the time
+_reading_clocks = threading.Lock()  # or two of `loop`'s workers would give back the same sleep
 
 
 def repository(folder: Path) -> Repo:
@@ -66,11 +68,12 @@ def open_session(folder: Path) -> Iterator[Session]:
 def give_back_sleep(repo: Repo) -> None:
     """Move the deadline by the time that the machine has slept, in which the monotonic clock stands still."""
     path = repo.store / "clocks.json"
-    then = files.read_json(path)
     machine = platform.node()
-    wall = time.time()
-    awake = time.monotonic()
-    files.write_json(path, {"machine": machine, "wall": wall, "awake": awake}, sync=False)
+    with _reading_clocks:
+        then = files.read_json(path)
+        wall = time.time()
+        awake = time.monotonic()
+        files.write_json(path, {"machine": machine, "wall": wall, "awake": awake}, sync=False)
     if then.get("machine") != machine or awake < then["awake"]:  # another machine, or it was started again
         return
     slept = (wall - then["wall"]) - (awake - then["awake"])
