@@ -54,6 +54,7 @@ class Outputs:
         self.doubtful: set[str] = set()  # files that appeared meanwhile, and may be the user's
         self.seen: Fingerprints = {}
         self.seen_ns = 0
+        self.is_looking = False
 
     def _file(self, side: str, path: str) -> Path:
         return self.store / side / files.copy_name(path)
@@ -79,11 +80,16 @@ class Outputs:
 
     def look(self) -> None:
         """From here on, what changes was written by the commands of the side in the tree."""
-        self.seen_ns = disk.now(self.store)
-        self.seen = listing(self.tree, self.tree.repo.quick_status())
+        if not self.is_looking:
+            self.seen_ns = disk.now(self.store)
+            self.seen = listing(self.tree, self.tree.repo.quick_status())
+            self.is_looking = True
 
     def collect(self) -> None:
         """Give to the side in the tree what was written since `look`."""
+        if not self.is_looking:
+            return
+        self.is_looking = False
         status = self.tree.repo.quick_status()
         now = listing(self.tree, status)
         deleted = {path for path in self.ownership.outputs if self.seen.get(path) and not now.get(path)}
@@ -93,7 +99,6 @@ class Outputs:
         self.ownership.outputs |= new
         self.ownership.products |= new
         self.own.setdefault(self.side, set()).update(changed & self.ownership.outputs)
-        self.seen = now
 
     def _new_outputs(self, unknown: set[str], status: Status) -> set[str]:
         """Those that are surely no file of the user's, who may be at work in the folder too."""

@@ -120,14 +120,17 @@ class InPlace(Place):
         if job.kind in ("judge", "try") and job.in_tree == "candidate":
             self.outputs.restore(self.outputs.built_by_hand())  # the candidate's own build makes them again
         self.outputs.copy_start()
-        self.outputs.look()
+
+    def run(self, what: str, seed: int | None = None, step: str = "") -> Finished:
+        if what != "install":  # installed packages are no outputs: `install` brings them up to date for each side
+            self.outputs.look()
+        return super().run(what, seed, step)
 
     def show(self, side: str) -> None:
         if self.built == side:
             return
         self.switch(side)
         self.install()
-        self.outputs.look()
         self.run_build_step("prepare")
         self.built = side
 
