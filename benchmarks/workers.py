@@ -2,7 +2,7 @@
 
 python benchmarks/workers.py                              the agent thinks for 10 s, the benchmark takes 0.1 s
 python benchmarks/workers.py --gpus                       a training on simulated devices, 30 times as fast as life
-scripts/cluster.sh python benchmarks/workers.py --slurm   the same on Slurm's slots
+scripts/cluster.sh python benchmarks/workers.py --slurm   that training on Slurm's slots, where it counts as 10 s
 """
 
 import argparse
