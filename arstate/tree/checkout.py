@@ -6,7 +6,7 @@ import tempfile
 from pathlib import Path
 
 from arstate import files
-from arstate.tree import dependencies, disk, git, names
+from arstate.tree import dependencies, disk, names
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -24,7 +24,8 @@ def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
         _link_dependencies(folder, top / folder.relative_to(tree.repo.top))
 
     inputs = (ownership.users.keys() - status.changed) | ownership.guarded.keys()
-    for submodule in tree.repo.tracked_with_mode(git.SUBMODULE_MODE):  # git refuses a link in its place
+    submodules, _ = tree.repo.submodules_and_links()
+    for submodule in submodules:  # git refuses a link in its place
         inputs.update(
             f"{submodule}/{entry.name}" for entry in (tree.folder / submodule).glob("*") if entry.name != ".git"
         )

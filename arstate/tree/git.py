@@ -402,9 +402,10 @@ class Repo:
         """Ignored files too."""
         return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []
 
-    def tracked_with_mode(self, mode: str) -> list[str]:
+    def submodules_and_links(self) -> tuple[list[str], list[str]]:
         listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-s"))
-        return re.findall(f"\0{mode} [^\t]*\t([^\0]*)", listing)
+        path = " [^\t]*\t([^\0]*)"
+        return re.findall(f"\0{SUBMODULE_MODE}{path}", listing), re.findall(f"\0{LINK_MODE}{path}", listing)
 
     def staged(self, paths: Iterable[str]) -> Entries:
         blobs = _blobs(_git(self.folder, "ls-files", "-z", "-s"), 1)

@@ -10,7 +10,7 @@ from typing import Any
 
 from arstate import files, layout
 from arstate.log.config import Config
-from arstate.tree import dependencies, disk, git, names
+from arstate.tree import dependencies, disk, names
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Repo, Status
 
@@ -117,8 +117,8 @@ class WorkTree:
 
     def files_beyond_git(self, status: Status) -> set[str]:
         """Files whose edits git does not show: in submodules, in other repositories, and behind links to elsewhere."""
-        roots = status.nested | set(self.repo.tracked_with_mode(git.SUBMODULE_MODE))
-        roots.update(filter(self._is_elsewhere, self.repo.tracked_with_mode(git.LINK_MODE)))
+        submodules, links = self.repo.submodules_and_links()
+        roots = {*status.nested, *submodules, *filter(self._is_elsewhere, links)}
         found: set[str] = set()
         for root in roots:
             if (self.folder / root).is_dir():

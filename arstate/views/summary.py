@@ -169,12 +169,13 @@ class Part:
 class Summary:
     """`latest` is the last part that has results. `others` are faults found outside the log; `state` is a live line."""
 
-    def __init__(self, history: History, others: Iterable[Finding] = (), state: str = "") -> None:
+    def __init__(self, history: History, others: Iterable[Finding] = ()) -> None:
         segments = history.segments or [history.current]
         continued = {segment.index - 1 for segment in segments if segment.earlier}
-        self.parts = [Part(segment, history.finals()) for segment in segments if segment.index not in continued]
+        finals = history.finals()
+        self.parts = [Part(segment, finals) for segment in segments if segment.index not in continued]
         self.latest = next(part for part in self.parts if part.segment.index >= history.latest.index)
-        self.state = state
+        self.state = ""
         self.notes = history.notes()
         self.banner = ""
         if found := [finding for finding in faults.find(history, others) if finding.kind == faults.FAULT]:
