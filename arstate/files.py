@@ -3,6 +3,7 @@
 import hashlib
 import json
 import os
+import shutil
 from pathlib import Path
 from typing import Any
 
@@ -70,6 +71,14 @@ def append(path: Path, data: bytes | str, sync: bool = True) -> None:
         raise
     finally:
         os.close(fd)
+
+
+def remove(path: Path) -> None:
+    """A file, or a folder with all that it holds. A link goes, and its target stays."""
+    if path.is_dir() and not path.is_symlink():
+        shutil.rmtree(path)
+    else:
+        path.unlink()
 
 
 def copy_name(path: str) -> str:

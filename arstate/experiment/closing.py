@@ -6,9 +6,9 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from arstate import layout, locks, text
+from arstate import files, layout, locks, text
 from arstate.errors import Refused
-from arstate.experiment import edits
+from arstate.experiment import edits, guard
 from arstate.log import progress, reader
 from arstate.session import access
 from arstate.session.mirror import Mirror
@@ -22,18 +22,18 @@ _STAYING = (ARCHIVE, ".gitignore", "applied", "exports.json")  # in `.autoresear
 
 def close(folder: Path) -> list[str]:
     """Returns lines that say what was done."""
-    studies = [segment.config for segment in reader.load(folder).segments if segment.config.measured]
-    if not studies:
+    study = reader.load(folder).study
+    if not study:
         with locks.experiment(folder):
             return [f"closed. The records are in {_archive(folder, time.strftime('%Y%m%d-%H%M%S'), None)}."]
     with access.open_session(folder) as session:
-        session.tree.config = studies[-1]
+        session.tree.config = study[-1].config
         moved = _leave_branch(session)
-        archive = _archive(folder, studies[-1].session, session.repo)
+        archive = _archive(folder, session.config.session, session.repo)
         Mirror(session.repo).follow(None)
         for entry in session.repo.store.iterdir():
             if entry.name != "set-aside":
-                _remove(entry)
+                files.remove(entry)
     return [f"closed. The records are in {archive}.", moved]
 
 
@@ -43,9 +43,8 @@ def _leave_branch(session: Session) -> str:
     stays = f"The branch {branch} stays." if repo.tip(branch) else ""
     if repo.branch() != branch:
         return stays
-    if progress.of(session.folder, session.history).state == "active" and (pending := edits.pending(session).candidate):
-        advice = "`arstate run` them, or `arstate discard` them, first."
-        raise Refused(f"there are pending edits: {text.listed(sorted(pending))}.", advice)
+    if progress.of(session.folder, session.history).state == "active":
+        guard.require_no_edits(edits.pending(session))
     base = session.config.base_branch
     homes = [base] if base and repo.tip(base) else []
     is_linked_worktree = repo.git_dir.resolve() != repo.common_dir  # its main branch is checked out elsewhere
@@ -98,10 +97,3 @@ def delete_latest(start: Path) -> str:
     with suppress(OSError):
         archive.parent.rmdir()
     return said
-
-
-def _remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
-        shutil.rmtree(path)
-    else:
-        path.unlink()

@@ -34,9 +34,7 @@ def finalize(session: Session) -> Review:
     changes.outside &= changes.status.changed  # a new file of the user's is the same for both sides
     changes.hidden = set()
     changes.nested |= changes.unseen
-    if changes.candidate:
-        advice = "`arstate run` them, or `arstate discard` them, first."
-        raise Refused(f"there are pending edits: {text.listed(sorted(changes.candidate))}.", advice)
+    guard.require_no_edits(changes)
     guard.permit(session.tree, changes)
 
     head = changes.status.head

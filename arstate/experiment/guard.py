@@ -94,6 +94,12 @@ def pending(session: Session) -> Changes:
     return look(session.tree, status)
 
 
+def require_no_edits(changes: Changes) -> None:
+    if changes.candidate:
+        advice = "`arstate run` them, or `arstate discard` them, first."
+        raise Refused(f"there are pending edits: {text.listed(sorted(changes.candidate))}.", advice)
+
+
 def admit_new_tests(tree: WorkTree, changes: Changes, proves: str) -> None:
     """The new test of a fix may go wherever the tests are."""
     for path in (changes.protected | changes.outside) & changes.status.new - tree.ownership.guarded.keys():

@@ -109,7 +109,7 @@ def admit(session: Session, tree: WorkTree, changes: Changes, proposal: Proposal
 def _discards(session: Session) -> list[Run]:
     """Those with a verdict, the latest first."""
     runs = reversed(session.history.current.runs)
-    return [run for run in runs if run.status == "discard" and run.reason not in ("void", "conflict")]
+    return [run for run in runs if run.status == "discard" and run.is_judged]
 
 
 def _require_untried(session: Session, candidate: Snapshot) -> None:

@@ -82,7 +82,8 @@ def _measured(session: Session, config: Config) -> Opening:
         raise Refused("this repository has no commit yet.", "Commit the code first.")
     if unfinished := repo.unfinished():
         raise Refused(f"a {unfinished} is in progress.", "Finish it first.")
-    earlier = next((segment.config for segment in reversed(session.history.segments) if segment.config.measured), None)
+    study = session.history.study
+    earlier = study[-1].config if study else None
     session.tree.config = _in_study(session, config, earlier, status)
     if not earlier:
         session.tree.ownership = Ownership()

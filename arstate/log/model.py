@@ -45,6 +45,11 @@ class Run:
         return self.reason not in ("baseline", "took_in")
 
     @property
+    def is_judged(self) -> bool:
+        """False for a discard that says nothing about the idea."""
+        return self.reason not in ("void", "conflict")
+
+    @property
     def carried(self) -> bool:
         """Whether this baseline was taken over from the segment before, and not measured."""
         return self.record.get("carried") is True

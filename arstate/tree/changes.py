@@ -150,7 +150,7 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     for path in paths:
         _add(changes, path, classify(path, facts), path in facts.in_scope)
     changes.users |= (moved & status.new) - changes.protected
-    changes.users.update(filter(_is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
+    changes.users.update(filter(names.is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
     changes.users_elsewhere -= moved
     changes.protected |= changed_protected(tree)
 
@@ -183,7 +183,7 @@ def _add(changes: Changes, path: str, kind: Kind, in_scope: bool) -> None:
         changes.protected.add(path)
     elif kind is Kind.OUTSIDE:
         changes.outside.add(path)
-    elif kind is Kind.USERS and is_listed and (in_scope or _is_test_or_benchmark(path)):
+    elif kind is Kind.USERS and is_listed and (in_scope or names.is_test_or_benchmark(path)):
         changes.users.add(path)
     elif kind is Kind.USERS:
         changes.users_elsewhere.add(path)
@@ -195,10 +195,6 @@ def _add(changes: Changes, path: str, kind: Kind, in_scope: bool) -> None:
         changes.ignored.add(path)
         if in_scope and not names.BUILT.search(path):
             changes.hidden.add(path)
-
-
-def _is_test_or_benchmark(path: str) -> bool:
-    return bool(names.TEST.search(path) or names.BENCHMARK.search(path))
 
 
 def _dot_folders(tree: WorkTree, paths: Iterable[str]) -> set[str]:

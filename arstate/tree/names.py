@@ -42,6 +42,10 @@ _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
 PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
 
 
+def is_test_or_benchmark(path: str) -> bool:
+    return bool(TEST.search(path) or BENCHMARK.search(path))
+
+
 def is_secret_name(path: str) -> bool:
     return bool(_SECRET.search(path)) and not _TEMPLATE.search(path)
 

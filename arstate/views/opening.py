@@ -48,7 +48,7 @@ def _baseline(segment: Segment) -> str:
     if first.metric is None or not segment.metric:
         return f"#{first.number} baseline: {checks}"
     values = [text.number(first.metric, segment.unit)]
-    if first.record.get("carried"):
+    if first.carried:
         return f"#{first.number} baseline {values[0]}: the best so far, not measured again"
     values += [f"{text.plain(name, 30)} {text.number(value)}" for name, value in list(first.metrics.items())[:8]]
     took = text.duration(first.record["observed"]["command"])

@@ -7,7 +7,6 @@ from arstate.log.progress import Progress
 from arstate.views import total
 
 _OBVIOUS = ("better", "checks", "exit", "passed")  # reasons that say no more than their status
-_UNJUDGED = ("void", "conflict")  # discards that say nothing about the idea
 
 
 def why(run: Run) -> str:
@@ -118,6 +117,6 @@ def not_kept(segments: list[Segment]) -> tuple[list[Run], list[Run]]:
                 revived.update(run.cited("retries"))
             elif run.reason == "inconclusive" and run.change and (run.change > 0) == (segment.direction == "higher"):
                 near.append(run)
-            elif run.reason not in _UNJUDGED:
+            elif run.is_judged:
                 dead.append(run)
     return near[::-1], dead[::-1]

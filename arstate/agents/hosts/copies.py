@@ -31,10 +31,7 @@ def remove(path: Path, contents: Contents) -> bool:
     """Whether there was something of ours to remove. Another tool's file of the same name stays."""
     found = read(path)
     if found == contents:
-        if path.is_dir() and not path.is_symlink():
-            shutil.rmtree(path)
-        else:
-            path.unlink()
+        files.remove(path)
         print(f"  removed {path}")
     elif any(b"arstate" in data for data in found.values()):  # edited, or from another version
         set_aside(path)

@@ -107,7 +107,7 @@ class Baseline(Trial):
         tracked = {path for path in written & status.changed if not names.LOCK_FILE.search(path)}
         rewritten = tree.repo.matching(tracked, self.config.scope, status.head)
         rewritten |= tree.repo.matching(tracked, tree.protected_specs(), status.head)
-        rewritten |= {path for path in tracked if names.TEST.search(path) or names.BENCHMARK.search(path)}
+        rewritten |= set(filter(names.is_test_or_benchmark, tracked))
         built = self._named_products(written)
         rewritten |= {path for path in disk.changed(tree.folder, ownership.guarded) if path not in built}
         if rewritten:
