@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 NUMBER = r"[-+]?(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
 COLOUR = r"\x1b\[[0-9;]*[A-Za-z]"
+# Of @name, #12, GitLab's !12, GH-12, a web address and an :emoji:.
+_LINK_START = r"(?i)@(?=\w)|(?:[#!]|\bGH-)(?=[0-9])|:(?=//)|\bwww(?=\.)|(?<![\w:]):(?=[\w+-]+:)"
 _SECONDS = {"d": 86400, "h": 3600, "m": 60, "s": 1, "ms": 0.001}
 _ROUNDING_ERROR = 1e-12  # a smaller fraction comes from floating point, not from the code
 
@@ -54,11 +56,19 @@ def tail(output: str, lines: int = 12) -> str:
     return "\n".join(line[:160] for line in block(output).strip().splitlines()[-lines:])[-1000:]
 
 
-def markdown(value: str) -> str:
+def no_markup(value: str) -> str:
     """One line that Markdown shows as typed, also in a table. An underscore inside a word is no markup."""
     line = re.sub(r"&(?=[\w#]+;)", "&amp;", plain(value))
     line = re.sub(r"<(?=[^\s=])", "&lt;", line)
     return re.sub(r"[\\`*~$|]|\](?=[(:\[])|(?<![^\W_])_|_(?![^\W_])", r"\\\g<0>", line)
+
+
+def markdown(value: str) -> str:
+    """The same for a page that may be pasted into a pull request, where it mentions nobody and links to nothing.
+
+    GitHub looks for those after it has read the Markdown, so a backslash does not stop it. A space of no width does.
+    """
+    return re.sub(_LINK_START, r"\g<0>&#8203;", no_markup(value))
 
 
 def listed(items: Iterable[object], limit: int = 200) -> str:

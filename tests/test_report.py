@@ -1,5 +1,6 @@
 """The report of a whole study."""
 
+import html
 import re
 from dataclasses import replace
 
@@ -93,6 +94,18 @@ def test_the_total_says_what_the_final_measurement_found(final, said):
 def test_with_nothing_kept_it_claims_no_measurement_and_no_checks():
     page = rendered(LINES[:2], event("final", best=1, checks=True, pairs=0), keeps={})
     assert page.splitlines()[2] == "Total: 0 changes kept."
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["use @lru_cache", "@org/team", "fixes #12", "org/repo#12", "!12", "gh-12", "https://a.b/1", "www.a.b", ":fire:"],
+)
+def test_users_text_mentions_nobody_and_links_to_nothing(typed):
+    lines = ({**FIRST, "name": typed}, BASELINE, measured(2, 50, description=typed))
+    page = rendered(lines, other_commits=[typed])
+    as_read = html.unescape(page.replace("\\", ""))  # which is what GitHub searches
+    assert typed not in as_read
+    assert as_read.replace("\u200b", "").count(typed) == 3
 
 
 def test_users_text_adds_no_markup_and_ends_no_code_block():

@@ -26,12 +26,12 @@ def missing(history: History, worklog: bytes) -> str:
 
 def _entry(history: History, run: Run) -> str:
     verdict = result.line(history.segments[run.segment], run)
-    return f"\n### Run {run.number}: {text.markdown(run.description)}\n\n{text.markdown(verdict)}\n"
+    return f"\n### Run {run.number}: {text.no_markup(run.description)}\n\n{text.no_markup(verdict)}\n"
 
 
 def lesson(said: str, earlier_run: int | None) -> str:
     about = f" of run {earlier_run}" if earlier_run else ""
-    return f"\nLesson{about}: {text.markdown(said)}\n"
+    return f"\nLesson{about}: {text.no_markup(said)}\n"
 
 
 def lost(history: History, worklog: bytes) -> list[int]:

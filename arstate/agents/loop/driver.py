@@ -210,7 +210,7 @@ class Driver:
         worker.worktree.bring_notes_back()
         answer = conversation.read(reply)
         if answer.ideas:
-            files.append(self.folder / layout.IDEAS, "".join(f"- {text.markdown(idea)}\n" for idea in answer.ideas))
+            files.append(self.folder / layout.IDEAS, "".join(f"- {text.no_markup(idea)}\n" for idea in answer.ideas))
         for number, lesson in answer.lessons:
             if self.history.find(number):
                 recording.note(self.folder, lesson, self.repo, number)
