@@ -101,6 +101,37 @@ def test_a_cut_log_is_found_and_rebuilt_from_the_refs(session):
     assert session.read("autoresearch.jsonl") == whole
 
 
+DAMAGE = [b'{"cut', b"[1]", b"\0\xff\0"]
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_damage_to_a_state_file_that_holds_nothing_of_worth_is_harmless(session, damage):
+    [clocks] = session.path.glob(".git/autoresearch/*/clocks.json")
+    session.call("dashboard", "-o", "page.html")
+    (session / "page.html").unlink()
+    for path in (clocks, session / ".autoresearch/exports.json", session / ".autoresearch/running.json"):
+        path.write_bytes(damage)
+    assert session.verdict({"src/value": "90\n", "src/new": ""}) == ("keep", "better")
+    session.call("dashboard", "-o", "page.html")
+    assert session.verdict(80) == ("keep", "better")
+
+
+@pytest.mark.parametrize("name", ["state.json", "journal.json", "mirror.json"])
+def test_any_other_damaged_state_file_is_named_and_the_advice_works(project, name):
+    project.write({"notes": "the user's"})
+    project.init()
+    [store] = project.path.glob(".git/autoresearch/*/")
+    for damage in DAMAGE:
+        (store / name).write_bytes(damage)
+        assert f"{store / name} is damaged" in project.refusal({})
+    (store / name).unlink()
+    project.call("check", "--repair")
+    project.call("on")
+    assert project.verdict(80) == ("keep", "better")
+    assert project.git("status", "--porcelain") == "?? notes"
+    assert project.call("check").startswith("ok")
+
+
 def test_a_session_goes_on_after_junk_is_set_aside(session):
     session.write({"autoresearch.jsonl": session.read("autoresearch.jsonl") + "<<<<<<< HEAD\n"})
     session.write({"src/value": "90\n"})
