@@ -26,6 +26,14 @@ SESSION_LINK = ".autoresearch/session-folder"  # in the worktree of an agent of 
 SCRIPTS = (BENCHMARK, CHECKS)
 SESSION_FILES = (LOG, OBJECTIVE, IDEAS, *SCRIPTS, HOOKS, WORKLOG, DASHBOARD, OFF, PRIVATE)
 
+# What other tools leave, and the first step from there. An import must come before `init`.
+OTHER_TOOLS = {
+    ".auto/log.jsonl": "pi-autoresearch's session is in .auto/. Run `arstate import .auto/log.jsonl`",
+    ".auto/prompt.md": ".auto/prompt.md has the goal of pi-autoresearch. Give it to `arstate init`",
+    "gra_config.json": "gra_config.json has the settings of GRA. Give them to `arstate init`",
+    "program.md": "program.md has the goal of another tool. Give it to `arstate init`",
+}
+
 
 def is_session_file(path: str) -> bool:
     return path in SESSION_FILES or path.startswith((PRIVATE + "/", HOOKS + "/"))
@@ -73,6 +81,11 @@ def private(folder: Path, *parts: str) -> Path:
 def saved_output(folder: Path, attempt: object) -> Path:
     """The file that holds the end of a run's output."""
     return folder / PRIVATE / "output" / Path(f"{attempt}.txt").name
+
+
+def skill(*parts: str) -> Path:
+    """One of the skill's own files."""
+    return packed("skills", "autoresearch", *parts)
 
 
 def packed(*parts: str) -> Path:

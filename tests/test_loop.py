@@ -13,6 +13,8 @@ import time
 import pytest
 from support import ARSTATE, Project, alive, wait_for
 
+from arstate import layout
+
 LOG = "autoresearch.jsonl"
 INIT = (
     "arstate init 'lower it' --metric cost --direction lower --command 'sh bench.sh' --checks 'sh check.sh' --scope src"
@@ -55,6 +57,15 @@ def test_from_a_goal_to_a_report(project, tmp_path):
     assert said.index("--command 'sh bench.sh'") < said.index("#2 keep") < said.index("Total: cost -10.0%")
     assert "cost unknown" in said and "ninety-five" in project.read(".autoresearch/report.html")
     project.call("loop", *agent.flags, code=3)
+
+
+@pytest.mark.parametrize("name", layout.OTHER_TOOLS)
+def test_on_and_loop_notice_the_same_files_of_other_tools(project, tmp_path, name):
+    project.write({name: ""})
+    assert name in project.call("on", code=2)
+    agent = Agent(tmp_path, "echo no idea")
+    project.call("loop", *agent.flags, code=2)
+    assert f"left {name} here" in agent.prompt(1)
 
 
 def test_with_no_goal_it_asks_on_a_terminal_only(project, tmp_path):

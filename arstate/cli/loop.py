@@ -117,7 +117,7 @@ def _write_page(repo: Repo) -> Path:
 
 def _set_up(folder: Path, goal: str, turns: Turns, fixed: Chosen) -> None:
     if found := setup.other_tools_files(folder):
-        goal = goal or f"Carry on with the goal in {found[0]}."
+        goal = goal or f"Carry on with the goal in {found}."
     goal = goal or _interview(fixed)
 
     def begin(words: list[str]) -> None:

@@ -17,12 +17,6 @@ from arstate.session.brief import brief
 from arstate.views import opening, report
 
 SHOWN_DIFF = 2000  # characters; the report's file has all of it
-# What other tools leave, and how to go on from it.
-OTHER_TOOLS = {
-    ".auto/log.jsonl": "pi-autoresearch's session is in .auto/. Run `arstate import .auto/log.jsonl`",
-    "gra_config.json": "gra_config.json has the settings of GRA. Give them to `arstate init`",
-    "program.md": "program.md has the goal of another tool. Give it to `arstate init`",
-}
 
 
 def init_arguments(parser: ArgumentParser) -> None:
@@ -62,9 +56,9 @@ def on_arguments(parser: ArgumentParser) -> None:
 
 
 def on_command(args: Namespace) -> None:
-    for name, advice in OTHER_TOOLS.items():
+    for name, advice in layout.OTHER_TOOLS.items():
         if not layout.find() and layout.nearest(name):
-            takeover = layout.packed("skills", "autoresearch", "references", "takeover.md")
+            takeover = layout.skill("references/takeover.md")
             raise Refused("there is no session of arstate's here.", f"{advice}, as {takeover} says.")
     folder = layout.require()
     owner.take_over(folder)

@@ -35,7 +35,7 @@ def reply(folder: Path, event: dict[str, Any]) -> dict[str, Any] | None:
     if name == "SessionStart" and event.get("source") in ("resume", "compact"):
         context = (
             "This conversation runs an autoresearch session. Reread the autoresearch skill "
-            f"({layout.packed('skills', 'autoresearch', 'SKILL.md')}), since its text may be gone from your context."
+            f"({layout.skill('SKILL.md')}), since its text may be gone from your context."
             f"{where}\n\n{brief(folder)}"
         )
         return {"hookSpecificOutput": {"hookEventName": name, "additionalContext": context}}

@@ -53,7 +53,7 @@ def proposing(folder: Path, history: History, context: Context) -> str:
         metric="" if config.no_metric else config.metric,
         checks=config.checks if config.no_metric else "",
         same=config.same,
-        stuck=prompts.page("references", "stuck.md") if now.since_keep >= STUCK_AFTER else "",
+        stuck=prompts.page("references/stuck.md") if now.since_keep >= STUCK_AFTER else "",
     )
 
 

@@ -13,12 +13,10 @@ from arstate.errors import Refused
 from arstate.log import reader
 
 TRIES = 3
-# In the order in which they say what the goal is.
-OTHER_TOOLS_FILES = ("program.md", "gra_config.json", ".auto/prompt.md", ".auto/log.jsonl")
 
 
-def other_tools_files(folder: Path) -> list[str]:
-    return [name for name in OTHER_TOOLS_FILES if (folder / name).is_file()]
+def other_tools_files(folder: Path) -> str:
+    return ", ".join(name for name in layout.OTHER_TOOLS if (folder / name).is_file())
 
 
 def set_up(folder: Path, goal: str, turns: Turns, init: Callable[[list[str]], None]) -> None:
@@ -44,15 +42,14 @@ def set_up(folder: Path, goal: str, turns: Turns, init: Callable[[list[str]], No
 
 def _prompt(folder: Path, goal: str, failure: str) -> str:
     """The agent cannot open the skill's pages, so they come with the prompt."""
-    references = layout.packed("skills", "autoresearch", "references")
-    recipes = [references / "recipes.md", *sorted(references.glob("recipes/*.md"))]
+    recipes = ["references/recipes.md", *sorted(layout.skill().glob("references/recipes/*.md"))]
     return prompts.fill(
         "setup",
         goal=goal,
         guide=prompts.section("Set up"),
-        recipes="\n".join(page.read_text("utf-8") for page in recipes),
-        found=", ".join(other_tools_files(folder)),
-        takeover=prompts.page("references", "takeover.md"),
+        recipes="\n".join(map(prompts.page, recipes)),
+        found=other_tools_files(folder),
+        takeover=prompts.page("references/takeover.md"),
         failure=failure,
     )
 
