@@ -30,22 +30,25 @@ class Evals:
         return statistics.fmean(self.rng.random() < self.rates[side] for _ in range(self.expectations))
 
 
-def with_arstate(evals: Evals, edits: list[float]) -> float:
-    """The true pass rate at the end."""
+def with_arstate(evals: Evals, edits: list[float], holdout: Evals | None = None) -> float:
+    """The true pass rate at the end. With a holdout, a keep must win there too."""
     rng = random.Random(0)
-    memory = verdict.calibrate(evals, rng, RULES).if_kept
+    splits = [evals, holdout] if holdout else [evals]
+    memories = {split: verdict.calibrate(split, rng, RULES).if_kept for split in splits}
     rate = START
     kept = False
     for edit in edits:
-        evals.rates = {"best": rate, "candidate": min(rate + edit, 1)}
-        found = verdict.judge(evals, rng, memory, RULES)
-        memory = found.if_kept if found.keep else found.if_dropped
-        if found.keep:
+        for split in splits:
+            split.rates = {"best": rate, "candidate": min(rate + edit, 1)}
+        verdicts = {split: verdict.judge(split, rng, memories[split], RULES) for split in splits}
+        keep = all(found.keep for found in verdicts.values())
+        memories = {split: found.if_kept if keep else found.if_dropped for split, found in verdicts.items()}
+        if keep:
             rate = evals.rates["candidate"]
             kept = True
     if kept:
         evals.rates = {"best": START, "candidate": rate}
-        verdict.confirm(evals, rng, memory, RULES)
+        verdict.confirm(evals, rng, memories[evals], RULES)
     return rate
 
 

@@ -9,9 +9,9 @@ import sys
 from pathlib import Path
 
 import pytest
+from pass_rates import START, Evals, one_sample, with_arstate
 from support import ARSTATE, Project
 
-from arstate import verdict
 from arstate.agents.evals import checks
 from arstate.agents.evals.cases import load, locate
 from arstate.errors import Refused
@@ -45,6 +45,10 @@ def cases(count):
     case = {"prompt": "Do it.", "files": ["evals/input.txt"], "expectations": ["says alpha", "says beta", "says gamma"]}
     case["deterministic_checks"] = [{"type": "file_exists", "file": "out.txt"}]
     return [{"id": n, **case} for n in range(1, count + 1)]
+
+
+def checked(**check):
+    return [cases(1)[0] | {"deterministic_checks": [check]}]
 
 
 @pytest.fixture
@@ -179,7 +183,13 @@ def test_sub_agents_gradings_are_added_up_unless_missing_stale_or_unreadable(ski
         ({"evals": cases(1) * 2}, "same id"),
         ({"evals": [{"id": 1, "prompt": "p"}]}, "nothing to grade"),
         ({"evals": [{**cases(1)[0], "files": ["../agent.py"]}]}, "not in the skill"),
-        ({"evals": [{**cases(1)[0], "deterministic_checks": [{"type": "regex_match", "file": "a"}]}]}, "`pattern`"),
+        (checked(type="regex_match", file="a"), "deterministic_checks[0]: 'pattern' is a required"),
+        (checked(type="regex_match", file="a", pattern="("), "'(' is not a 'regex'"),
+        (checked(type="json_field_exists", file="a"), "'path' is a required"),
+        (checked(type="json_field_count", file="a", field="b", expected="2"), "'2' is not of type 'integer'"),
+        (checked(type="file_contains", literal="a"), "'file' is a required"),
+        (checked(type="shell_command"), "'command' is a required"),
+        (checked(file="a"), "'type' is a required"),
     ],
 )
 def test_bad_evals_are_refused_before_any_agent_starts(skill, tmp_path, evals, cause):
@@ -252,61 +262,14 @@ def test_the_agent_calls_of_five_experiments_on_six_cases(skill, tmp_path, per_g
     assert len((tmp_path / "calls").read_text()) + 5 == calls
 
 
-class Scores:
-    """Cases of four expectations, each of which passes by chance. A skill's quality is that chance."""
-
-    def __init__(self, count, rng):
-        self.draws = 4 * count
-        self.rng = rng
-        self.quality = {"best": 0.6}
-
-    def build(self, side):
-        pass
-
-    def now(self):
-        return 0.0
-
-    def measure(self, side, seed=0):
-        return sum(self.rng.random() < self.quality[side] for _ in range(self.draws)) / self.draws
-
-
-def plain_loop(effects, rng):
-    scores = Scores(6, rng)
-    stored = scores.measure("best")
-    for effect in effects:
-        scores.quality["candidate"] = min(1, scores.quality["best"] + effect)
-        if (score := scores.measure("candidate")) > stored:
-            stored = score
-            scores.quality["best"] = scores.quality["candidate"]
-    return scores.quality["best"] - 0.6
-
-
-def skill_mode(effects, rng, splits):
-    """A keep must win on each split."""
-    rules = verdict.Rules(higher=True, measure_for=0, noisy=True)
-    seeds = random.Random(0)
-    benches = [Scores(count, rng) for count in splits]
-    memories = [verdict.calibrate(bench, seeds, rules).if_kept for bench in benches]
-    best = 0.6
-    for effect in effects:
-        verdicts = []
-        for bench, memory in zip(benches, memories, strict=True):
-            bench.quality = {"best": best, "candidate": min(1, best + effect)}
-            verdicts.append(verdict.judge(bench, seeds, memory, rules))
-        kept = all(found.keep for found in verdicts)
-        memories = [found.if_kept if kept else found.if_dropped for found in verdicts]
-        if kept:
-            best = min(1, best + effect)
-    return best - 0.6
-
-
 def test_the_true_gain_is_the_plain_loops_and_a_small_holdout_loses_about_half_of_it():
+    """Six cases of four expectations each, or four such cases and two that are held out."""
     rng = random.Random(1)
-    sessions = [[rng.gauss(0.03, 0.08) for _ in range(5)] for _ in range(400)]
-
-    def gain(loop, *more):
-        return sum(loop(effects, random.Random(n), *more) for n, effects in enumerate(sessions))
-
-    plain = gain(plain_loop)
-    assert gain(skill_mode, [6]) >= plain > 0
-    assert 0.4 < gain(skill_mode, [4, 2]) / plain < 0.65
+    plain = whole = split = 0
+    for seed in range(400):
+        edits = [rng.gauss(0.03, 0.08) for _ in range(5)]
+        plain += one_sample(Evals(24, seed), edits) - START
+        whole += with_arstate(Evals(24, seed), edits) - START
+        split += with_arstate(Evals(16, seed), edits, holdout=Evals(8, -1 - seed)) - START
+    assert whole >= plain > 0
+    assert 0.4 < split / plain < 0.65

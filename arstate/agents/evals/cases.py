@@ -3,9 +3,8 @@
 import json
 import os
 import re
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import jsonschema
 
@@ -16,29 +15,16 @@ from arstate.errors import Refused
 
 MIN_TO_HOLD_OUT = 6
 MAX_BYTES = 10 << 20
-MAX_CASES = 150
-_CASE = {
-    "type": "object",
-    "required": ["prompt"],
-    "properties": {
-        "prompt": {"type": "string", "minLength": 1},
-        "files": {"type": "array", "items": {"type": "string"}},
-        **dict.fromkeys(("expectations", "assertions"), {"type": "array", "items": {"type": ["string", "object"]}}),
-        "deterministic_checks": {"type": "array", "items": checks.SCHEMA},
-    },
-}
-_SCHEMA = {"properties": {"evals": {"type": "array", "items": _CASE, "minItems": 1, "maxItems": MAX_CASES}}}
+_SCHEMA = files.read_json(Path(__file__).with_name("schema.json"))
 _ADVICE = "The skill's references/skills.md says how to write evals."
 
 
-@dataclass(frozen=True)
-class Skill:
+class Skill(NamedTuple):
     folder: Path  # holds SKILL.md
     evals: Path  # the JSON file
 
 
-@dataclass(frozen=True)
-class Case:
+class Case(NamedTuple):
     id: str
     prompt: str
     expected: str
@@ -100,7 +86,7 @@ def _items(path: Path) -> Any:
         found = json.loads(path.read_bytes())
         if isinstance(found, dict):
             found = found.get("evals") or found.get("cases") or found.get("test_cases") or []
-        jsonschema.validate({"evals": found}, _SCHEMA)
+        jsonschema.validate({"evals": found}, _SCHEMA, format_checker=jsonschema.FormatChecker())
     except jsonschema.ValidationError as error:
         raise Refused(f"evals.json, at {error.json_path}: {text.plain(error.message, 200)}.", _ADVICE) from None
     except (ValueError, RecursionError) as error:
@@ -119,20 +105,13 @@ def _case(skill: Skill, number: int, item: dict[str, Any]) -> Case:
         if not outcomes:
             advice = "Give it `expectations`, `deterministic_checks` or `expected_output`."
             raise Refused(f"case {name} has nothing to grade.", advice)
-    for check in coded:
-        if problem := checks.fault(check):
-            raise Refused(f"case {name} has a check {problem}.", "Fix it.")
     inputs = {path: _input(skill, name, path) for path in item.get("files", [])}
     return Case(name, item["prompt"], "\n".join(outcomes), inputs, expectations, coded)
 
 
 def _statement(said: object) -> str:
     """An object with more than a text and its labels goes to the grader whole, so that no condition is lost."""
-    if (
-        isinstance(said, dict)
-        and "text" in said
-        and said.keys() <= {"text", "id", "name", "type", "passed", "evidence"}
-    ):
+    if isinstance(said, dict) and said.keys() - {"id", "name", "type", "passed", "evidence"} == {"text"}:
         said = said["text"]
     return said if isinstance(said, str) else json.dumps(said, ensure_ascii=False)
 

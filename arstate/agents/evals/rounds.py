@@ -10,7 +10,7 @@ import re
 import shutil
 import tempfile
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from pathlib import Path
 
 from arstate import files, layout, text
@@ -22,7 +22,7 @@ from arstate.errors import Refused
 
 TRANSCRIPT = "transcript.md"
 GRADING = "grading.json"
-_WORK_FOLDERS = "desks"  # the key in round.json, as version 0.1.0 stored it
+_WORK_FOLDERS = "desks"  # their key in round.json
 
 
 def _skill_files(skill: Skill) -> list[str]:
@@ -169,7 +169,7 @@ def write_grading(path: Path, grades: list[Grade]) -> None:
     """In the form that skill-creator's viewer reads."""
     passed = sum(grade.passed for grade in grades)
     summary = {"passed": passed, "failed": len(grades) - passed, "total": len(grades), "pass_rate": pass_rate(grades)}
-    grading = {"expectations": [asdict(grade) for grade in grades], "summary": summary}
+    grading = {"expectations": [grade._asdict() for grade in grades], "summary": summary}
     files.write(path, json.dumps(grading, indent=2), sync=False)
 
 
