@@ -64,7 +64,7 @@ def no_markup(value: str) -> str:
 
 
 def markdown(value: str) -> str:
-    """The same for a page that may be pasted into a pull request, where it mentions nobody and links to nothing.
+    """The same for text that is pasted into a pull request, where it mentions nobody and links to nothing.
 
     GitHub looks for those after it has read the Markdown, so a backslash does not stop it. A space of no width does.
     """

@@ -12,6 +12,7 @@ from logs import HOSTILE, MEASURED, PLAIN, call, history, measured, result, writ
 from support import Project, wait_for
 
 from arstate.views import html
+from arstate.views.summary import Summary
 
 
 def page(words):
@@ -24,7 +25,7 @@ def page(words):
         measured(5, 0, "crash", segment=1, commit=words),
     )
     found.events = [{"type": "note", "run": 3, "text": words}]
-    return html.render(found, {3: f"@@ -1 +1 @@\n-old\n+{words}"})
+    return html.render(Summary(found), {3: f"@@ -1 +1 @@\n-old\n+{words}"})
 
 
 def markup(source):

@@ -25,7 +25,7 @@ def test_a_near_miss_is_no_dead_end_and_nor_is_a_run_that_was_never_judged(direc
     runs = [missed(2, -0.01), missed(3, 0.01), measured(4, 99, "discard", reason="void"), measured(5, 0, "crash")]
     found = history({**MEASURED, "bestDirection": direction}, BASELINE, *runs)
     numbers = [[run.number for run in runs] for runs in result.not_kept(found.segments)]
-    assert numbers == [[near], [wrong_way, 5]]
+    assert numbers == [[near], [5, wrong_way]]
 
 
 def test_the_brief_offers_the_near_misses_that_no_keep_has_taken_up(tmp_path):

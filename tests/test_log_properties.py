@@ -61,7 +61,7 @@ def test_any_log_can_be_read_checked_and_shown(data, final):
     assert json.dumps(brief.facts(history, now, None), allow_nan=False)
     assert all(len(line) <= 60 and line.isprintable() for line in terminal.render(summary, 60, None, False).split("\n"))
     assert tsv.render(summary).count("\n") == len(history.runs) + 1
-    assert html.render(history, {}).count("<details") == len(history.runs)
+    assert html.render(summary, {}).count("<details") == len(history.runs)
     table_rows = [line for line in markdown.render(summary, everything=True).split("\n") if line.startswith("|")]
     assert len(table_rows) == len(history.runs) + 2 * len(summary.parts)
 

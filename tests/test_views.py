@@ -126,7 +126,7 @@ def test_the_total_spans_a_change_of_settings_and_credits_no_commit_of_the_user(
 def test_a_carried_baseline_adds_no_point_to_a_secondary_metric():
     carried = {**BASELINE, "run": 3, "metric": 90, "metrics": {"mb": 1}, "carried": True, "segment": 1}
     lines = (MEASURED, {**BASELINE, "metrics": {"mb": 1}}, measured(2, 90, metrics={"mb": 7}), MEASURED, carried)
-    assert "1 → 7" in html.render(history(*lines), {})
+    assert "1 → 7" in html.render(summarised(*lines), {})
 
 
 def test_where_ratios_mean_nothing_the_total_still_credits_only_the_keeps():
@@ -223,7 +223,7 @@ def test_a_description_stays_text_in_markdown():
     bare = re.sub(r"\\.", "", shown)
     assert {line.count("|") for line in bare.splitlines() if line.startswith("|")} == {7}
     assert not re.search(r"[<$\x1b]|\*a|\]\(", bare)
-    assert text.markdown("parse_ms __init__") == r"parse_ms \_\_init\_\_"
+    assert text.no_markup("parse_ms __init__") == r"parse_ms \_\_init\_\_"
 
 
 def test_a_description_stays_text_in_a_spreadsheet():

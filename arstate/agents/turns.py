@@ -23,6 +23,10 @@ FIRST_BACKOFF = "30"
 MAX_BACKOFF = 900
 MAX_REPLY = 8 << 20
 ENDED = "ended"  # a failure that another try would not help: cancelled, too slow, or unable to start
+_PERMANENT = {
+    failures.KEY: ("cannot authenticate", "Fix the key or log in, then start again."),
+    failures.USAGE: ("cannot run", "Fix that, then start again."),
+}
 _NO_COST_ADVICE = "Bound the work with --budget or --max-runs instead."
 
 
@@ -42,14 +46,14 @@ class Turns:
         self.sharers = sharers  # how many turns may run at once
         self.costs: list[float | None] = []
         self.cancel = threading.Event()
-        self.deadline: float | None = None  # by time.time(); no turn or wait goes past it
+        self.deadline = math.inf  # by time.time(); no turn or wait goes past it
         self.retry_until = math.inf  # no wait goes past this either, but a turn may
         self.most_errors = math.inf  # tries for a failure that does not look like an outage
         self._has_worked = False
 
     @property
     def spent(self) -> float:
-        return sum(cost for cost in self.costs if cost)
+        return sum(filter(None, self.costs))
 
     @property
     def affordable(self) -> bool:
@@ -68,8 +72,9 @@ class Turns:
             if reply.failure in (None, ENDED, agents.SPENT):
                 break
             # A key that has worked gets a second try: hosts also say "unauthorized" while they renew a login.
-            if reply.failure in (failures.KEY, failures.USAGE) and (tries > 1 or not self._has_worked):
-                raise self._refusal(reply)
+            if reply.failure in _PERMANENT and (tries > 1 or not self._has_worked):
+                problem, advice = _PERMANENT[reply.failure]
+                raise Refused(f"{self.agent.name} {problem}: {reply.detail}", advice, "Nothing is lost.")
             if not self.affordable or (reply.failure == failures.OTHER and tries >= self.most_errors):
                 break
             wait = max(delay, failures.seconds_to_reset(reply.detail))
@@ -85,28 +90,17 @@ class Turns:
                 raise Refused(problem, _NO_COST_ADVICE, "Nothing is lost.")
         return reply
 
-    def _refusal(self, reply: Reply) -> Refused:
-        if reply.failure == failures.KEY:
-            problem = f"{self.agent.name} cannot authenticate: {reply.detail}"
-            return Refused(problem, "Fix the key or log in, then start again.", "Nothing is lost.")
-        return Refused(
-            f"{self.agent.name} cannot run: {reply.detail}", "Fix that, then start again.", "Nothing is lost."
-        )
-
-    def _seconds_left(self) -> float:
-        return math.inf if self.deadline is None else self.deadline - time.time()
-
     def _wait(self, seconds: float) -> bool:
         """Whether to try again. It goes by the wall clock, since a limit also resets while the machine sleeps."""
         end = time.time() + seconds
-        while self._seconds_left() > 0 and time.time() < self.retry_until and not self.cancel.is_set():
+        while time.time() < min(self.deadline, self.retry_until) and not self.cancel.is_set():
             if time.time() >= end:
                 return True
             self.cancel.wait(min(0.2, end - time.time()))
         return False
 
     def _once(self, prompt: str, folder: Path) -> Reply:
-        timeout = min(self.timeout, self._seconds_left())
+        timeout = min(self.timeout, self.deadline - time.time())
         if timeout <= 0:
             return Reply(failure=ENDED, detail="the time is up")
         share = None if self.max_cost is None else (self.max_cost - self.spent) / self.sharers
@@ -125,11 +119,11 @@ class Turns:
 
         # Hosts wait in silence for the network, or for as long as a server's Retry-After says.
         unanswered = not reply.worked or (silent_for > timeout / 2 and agents.awaits_model(stdout))
-        if done.cut == "timeout" and unanswered and self._seconds_left() > 0:
+        if done.cut == "timeout" and unanswered and time.time() < self.deadline:
             reply = replace(reply, failure=failures.OUTAGE, detail=f"it {done.failure} with no answer, and was ended")
         elif done.cut:
-            happened = "was stopped" if done.cut == "cancel" else f"{done.failure}, and was ended"
-            reply = replace(reply, failure=ENDED, detail=f"it {happened}")
+            detail = "it was stopped" if done.cut == "cancel" else f"it {done.failure}, and was ended"
+            reply = replace(reply, failure=ENDED, detail=detail)
         if reply.cost is not None or reply.worked or not reply.failure:
             self.costs.append(reply.cost)
         return reply

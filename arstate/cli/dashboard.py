@@ -116,7 +116,7 @@ class _Dashboard:
     def _render(self) -> str | bytes:
         match self.args.format:
             case "html":  # a page names its own encoding
-                return html.page(self.summary, self.diffs, live=self.args.watch).encode()
+                return html.render(self.summary, self.diffs, live=self.args.watch).encode()
             case "png":
                 return _png(self.summary)
             case "tsv":

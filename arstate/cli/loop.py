@@ -1,5 +1,6 @@
 """`arstate loop`: set a session up if there is none, drive it until a limit, and report."""
 
+import math
 import os
 import re
 import sys
@@ -25,6 +26,7 @@ from arstate.measure import process
 from arstate.session import access, audit, recording
 from arstate.tree.git import Repo
 from arstate.views import html, report
+from arstate.views.summary import Summary
 
 MAX_WORKERS = 64
 
@@ -111,7 +113,7 @@ def _finalize(repo: Repo) -> None:
 def _write_page(repo: Repo) -> Path:
     history = recording.read(repo.folder, repo)
     page = layout.private(repo.folder, "report.html")
-    files.write(page, html.render(history, audit.diffs(repo.folder, html.wants_diffs(history))))
+    files.write(page, html.render(Summary(history), audit.diffs(repo.folder, html.wants_diffs(history))))
     return page
 
 
@@ -130,7 +132,7 @@ def _set_up(folder: Path, goal: str, turns: Turns, fixed: Chosen) -> None:
 
     turns.deadline = time.time() + fixed.get("budget", DEFAULT_BUDGET)
     setup.set_up(folder, goal, turns, begin)
-    turns.deadline = None  # from here on the driver ends the turns, when the session's budget is spent
+    turns.deadline = math.inf  # from here on the driver ends the turns, when the session's budget is spent
     if not (folder / layout.OBJECTIVE).exists():
         files.write(folder / layout.OBJECTIVE, f"# Objective\n\n{goal}\n")
 

@@ -150,11 +150,8 @@ def import_command(args: Namespace) -> None:
     added = text.count(sum("type" not in record for record in records), "run")
     last = history.runs[-1]
     print(f"imported {added}, up to run {last.number} in segment {last.segment}: {rules.measure(history.current)}")
-    remarks: dict[str, list[int]] = {}
     for sheet in sheets:
-        for line, remark in sheet.remarks:
-            remarks.setdefault(remark, []).append(line)
-    for remark, lines in remarks.items():
-        print(f"note: line {text.listed(lines, 60)}: {remark}.")
+        for remark, lines in sheet.remarks.items():
+            print(f"note: line {text.listed(lines, 60)}: {remark}.")
     if history.study:
         print("To measure again, start a new segment with `arstate init`.")

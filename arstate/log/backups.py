@@ -2,8 +2,8 @@
 
 import shutil
 import time
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from arstate import files, layout
 
@@ -11,8 +11,7 @@ ROTATED = {"auto": 5, "manual": 10}  # how many of each label stay; other labels
 _EVENTS = Path(layout.EVENTS).name
 
 
-@dataclass(frozen=True, order=True)
-class Backup:
+class Backup(NamedTuple):
     """A folder named `7-20270102-120000-manual`. Backups are numbered, since a clock can go back."""
 
     number: int

@@ -8,7 +8,7 @@ import dataclasses
 import enum
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from arstate.log import spellings
 
@@ -26,8 +26,7 @@ class Group(enum.Enum):
     INTERNAL = enum.auto()  # set by arstate, with no flag
 
 
-@dataclass(frozen=True)
-class Setting:
+class Setting(NamedTuple):
     group: Group
     kind: str  # a key of `_JSON_TYPES`, which also tells `cli/settings.py` how to read the flag
     help: str = ""

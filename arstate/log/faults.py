@@ -1,7 +1,7 @@
 """What is wrong with a log, line by line, and the repair of its form."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 from arstate.log import config, reader, spellings
 from arstate.log.model import STATUSES, Finding, History
@@ -19,7 +19,7 @@ def of_record(history: History) -> list[Finding]:
 def find(history: History, others: Iterable[Finding] = ()) -> list[Finding]:
     """The log's own faults and `others` found elsewhere, in order of line."""
     left = {str(entry) for event in history.events_of("repair") for entry in event["left"]}
-    own = [replace(fault, kind=KNOWN) if key(fault) in left else fault for fault in of_record(history)]
+    own = [fault._replace(kind=KNOWN) if key(fault) in left else fault for fault in of_record(history)]
     return sorted([*own, *_typed_keeps(history), *others])
 
 
@@ -79,8 +79,7 @@ def _typed_keeps(history: History) -> Iterator[Finding]:
             yield Finding(run.line, f"run {run.number} is a keep that arstate did not measure; it does not count")
 
 
-@dataclass(frozen=True)
-class Repair:
+class Repair(NamedTuple):
     data: bytes  # one record a line, with no byte-order mark, CR or blank line
     aside: list[tuple[int, bytes]]  # text that is no record, with its line
     numbered: int  # results that were given the run number by which they are read

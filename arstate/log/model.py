@@ -5,7 +5,7 @@ A log is untrusted. Attributes here have the types they state; a `record` is the
 
 import re
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from arstate.log import spellings
 from arstate.log.config import Config
@@ -167,8 +167,7 @@ class Segment:
         return rise if self.direction == "higher" else -rise
 
 
-@dataclass(frozen=True)
-class Final:
+class Final(NamedTuple):
     """What `finalize` found. `change` is None if it had nothing to measure."""
 
     best: int | None
@@ -198,8 +197,7 @@ class Final:
         )
 
 
-@dataclass(frozen=True, order=True)
-class Finding:
+class Finding(NamedTuple):
     """Something that is wrong with a log. `faults.py` has the kinds."""
 
     line: int  # 0 if it concerns no one line

@@ -1,16 +1,16 @@
 """Whether a session is active, paused or finished, and how much of each limit is left."""
 
 import time
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from arstate import files, layout, text
 from arstate.log import spellings
 from arstate.log.model import History, Record, Segment
 
 
-@dataclass(frozen=True)
-class Limits:
+class Limits(NamedTuple):
     """None where there is no such limit."""
 
     deadline: float | None = None
@@ -19,12 +19,12 @@ class Limits:
     target: float | None = None
 
     def to_json(self) -> Record:
-        return {name: value for name, value in asdict(self).items() if value is not None}
+        return {name: value for name, value in self._asdict().items() if value is not None}
 
     def updated(self, changes: Record) -> "Limits":
         """With those of the changes that are numbers."""
-        numbers: Record = {name: spellings.number(changes.get(name)) for name in asdict(self)}
-        return replace(self, **Limits(**numbers).to_json())
+        numbers: Record = {name: spellings.number(changes.get(name)) for name in self._fields}
+        return self._replace(**Limits(**numbers).to_json())
 
 
 @dataclass

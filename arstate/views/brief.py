@@ -2,8 +2,8 @@
 
 import shlex
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import chain
+from typing import NamedTuple
 
 from arstate import layout, text
 from arstate.locks import Running
@@ -15,8 +15,7 @@ MAX_BYTES = 1950
 MAX_BYTES_FOR_LOOP = 5950
 
 
-@dataclass(frozen=True)
-class Surroundings:
+class Surroundings(NamedTuple):
     """What the log does not say."""
 
     present: list[str]  # the session files that exist
@@ -62,12 +61,12 @@ def render(history: History, progress: Progress, around: Surroundings) -> str:
     step = f"next: {_next_step(history.current, progress, around)}"
     recent = history.runs[-4:]
     near, dead = result.not_kept(history.segments)
-    to_retry = " ".join(str(run.number) for run in near[-4:])
+    to_retry = " ".join(str(run.number) for run in reversed(near[:4]))
     optional = chain(  # what matters most comes first, since the rest may not fit
-        (_row(run) for run in reversed(recent)),
+        map(_row, reversed(recent)),
         [f"near misses, to try together: `arstate retry {to_retry}`"] if len(near) > 1 else [],
         _lessons(history, 160)[:3],
-        (f"dead end #{run.number}: {text.plain(run.description, 60)}" for run in reversed(dead) if run not in recent),
+        (f"dead end #{run.number}: {text.plain(run.description, 60)}" for run in dead if run not in recent),
     )
     return "\n".join([*lines, *_fit(optional, MAX_BYTES - _size([*lines, step])), step])
 
@@ -85,10 +84,10 @@ def for_loop(history: History, progress: Progress) -> str:
     # Each title, its entries from the newest on, and its share of the room that is left.
     sections = [
         ("Recent runs", map(_row, reversed(recent)), 0.2),
-        ("Near misses (they leaned the right way; try a bolder form, or several at once)", map(_row, near[::-1]), 0.15),
+        ("Near misses (they leaned the right way; try a bolder form, or several at once)", map(_row, near), 0.15),
         ("Kept", (_short_row(run, width) for run in reversed(keeps)), 0.65),
         ("Lessons", _lessons(history, 240), 0.5),
-        ("Dead ends", (_short_row(run, 70) for run in reversed(dead) if run not in recent), 1),
+        ("Dead ends", (_short_row(run, 70) for run in dead if run not in recent), 1),
     ]
     for title, entries, share in sections:
         heading = f"\n{title}, newest first:"
@@ -140,11 +139,9 @@ def _figures(history: History) -> list[str]:
     baseline = segment.baseline
     best = segment.best
     parts = []
-    if gained and gained.final:
-        parts.append(f"total {text.change(gained.change, gained.final.interval, gained.relative)} (final)")
-    elif gained:
+    if gained:
         estimated = " (estimated)" if gained.estimated else ""
-        parts.append(f"total {text.change(gained.change, relative=gained.relative)}{estimated}")
+        parts.append(f"total {gained.words()}{' (final)' if gained.final else estimated}")
     # Values that were recorded under different loads would suggest another total.
     agrees = not gained or (baseline and best and (gained.start, gained.best) == (baseline.metric, best.metric))
     if baseline and baseline.metric is not None and agrees:

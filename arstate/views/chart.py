@@ -4,7 +4,7 @@ A position counts runs from 0, in the log's order. A height goes from 0 at the f
 """
 
 import math
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from arstate.views.summary import KINDS, Part, Row, widened
 
@@ -55,8 +55,7 @@ def _short(value: float) -> str:
     return f"{value:.7g}"
 
 
-@dataclass(frozen=True)
-class Mark:
+class Mark(NamedTuple):
     kind: str  # a key of LEGEND
     position: int
     height: float | None  # None for a run without a value
@@ -85,8 +84,9 @@ class Chart:
         if (total := part.total) and total.final:  # the chart ends where the total says
             scale = abs(total.start) if total.relative else 1
             span = [self.axis.height(total.best + (end - total.change) * scale) for end in total.final.interval]
-            self.marks.append(Mark("final", len(rows), self.axis.height(total.best), span))
-            self.steps.append((len(rows), self.axis.height(total.best)))
+            height = self.axis.height(total.best)
+            self.marks.append(Mark("final", len(rows), height, span))
+            self.steps.append((len(rows), height))
 
     def _mark(self, position: int, row: Row) -> Mark:
         if row.value is None:

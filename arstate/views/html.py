@@ -12,10 +12,6 @@ from arstate.views.summary import Part, Row, Summary
 
 MAX_DIFFS = 200
 RELOAD_SECONDS = 5
-_HEAD = """<!doctype html>
-<html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width, initial-scale=1">
-<meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'">
-"""
 
 
 def wants_diffs(history: History) -> list[Run]:
@@ -24,17 +20,13 @@ def wants_diffs(history: History) -> list[Run]:
     return sorted(runs, key=lambda run: run.status != "keep")[:MAX_DIFFS]
 
 
-def render(history: History, diffs: dict[int, str]) -> str:
-    return page(Summary(history), diffs)
-
-
-def page(summary: Summary, diffs: dict[int, str], live: bool = False) -> str:
+def render(summary: Summary, diffs: dict[int, str], live: bool = False) -> str:
     """The latest segment comes first. A `live` page reloads itself."""
-    style = files.read_text(Path(__file__).with_name("page.css"))
-    pieces = [_HEAD]
+    notes = summary.history.notes()
+    pieces = [files.read_text(Path(__file__).with_name("head.html"))]
     if live:
         pieces.append(f'<meta http-equiv="refresh" content="{RELOAD_SECONDS}">\n')
-    pieces.append(f"<title>{_text(summary.latest.title)}</title>\n<style>\n{style}</style>\n<main>\n")
+    pieces.append(f"<title>{_text(summary.latest.title)}</title>\n<main>\n")
     if summary.banner:
         pieces.append(f'<p class="banner" role="alert">{_text(summary.banner)}</p>\n')
     for part in sorted(summary.parts, key=lambda part: (part is summary.latest, part.segment.index), reverse=True):
@@ -44,7 +36,7 @@ def page(summary: Summary, diffs: dict[int, str], live: bool = False) -> str:
         pieces += _secondary(part)
         if part.rows:
             pieces.append('<div class="card list"><label><input type="checkbox"> Kept only</label><h2>Runs</h2>\n')
-            pieces += (_run(row, part, summary.notes, diffs) for row in reversed(part.rows))
+            pieces += (_run(row, part, notes.get(row.run.number, []), diffs) for row in reversed(part.rows))
             pieces.append("</div>")
         pieces.append("</section>\n")
     return "".join(pieces) + "</main></html>\n"
@@ -138,15 +130,15 @@ def _secondary(part: Part) -> Iterator[str]:
     yield "</div>"
 
 
-def _run(row: Row, part: Part, notes: dict[int, list[str]], diffs: dict[int, str]) -> str:
+def _run(row: Row, part: Part, lessons: list[str], diffs: dict[int, str]) -> str:
     run = row.run
     description = _text(run.description)
     if run is part.best:
         description += " <mark>best</mark>"
-    if notes.get(run.number):
+    if lessons:
         description += " <small>note</small>"
 
-    body = "".join(f'<p class="lesson">{_text(lesson)}</p>' for lesson in notes.get(run.number, []))
+    body = "".join(f'<p class="lesson">{_text(lesson)}</p>' for lesson in lessons)
     facts = [result.why(run), run.detail, run.commit and f"commit {run.commit[:12]}", *result.secondary(run)]
     body += f'<p class="about">{_text(" · ".join(filter(None, facts)))}</p>'
     if diff := diffs.get(run.number) if run.measured else spellings.string(run.record.get("diff")):

@@ -10,37 +10,37 @@ LATEST = 50
 
 
 def render(summary: Summary, everything: bool = False) -> str:
-    blocks = [f"> **Warning.** {text.markdown(summary.banner)}"] if summary.banner else []
+    blocks = [f"> **Warning.** {text.no_markup(summary.banner)}"] if summary.banner else []
     for part in summary.parts if everything else [summary.latest]:
         state = summary.state if part is summary.latest else ""
         blocks += _blocks(part, state, len(part.rows) if everything else LATEST)
-    others = [f"- {text.markdown(text.plain(line, 200))}" for line in summary.others()]
+    others = [f"- {text.no_markup(text.plain(line, 200))}" for line in summary.others()]
     if others and not everything:
         blocks += ["## Other segments", "\n".join(others[-LATEST:])]
     return "\n\n".join(blocks) + "\n"
 
 
 def _blocks(part: Part, state: str, count: int) -> Iterator[str]:
-    yield f"# {text.markdown(part.title)}"
-    yield "Metric: " + text.markdown("; ".join([part.measure, *state.splitlines()]))
+    yield f"# {text.no_markup(part.title)}"
+    yield "Metric: " + text.no_markup("; ".join([part.measure, *state.splitlines()]))
 
     facts = []
     for fact in part.facts():
         remark = f" ({fact.remark})" if fact.remark else ""
-        facts.append(f"- **{fact.label}:** {text.markdown(fact.figure + remark)}")
+        facts.append(f"- **{fact.label}:** {text.no_markup(fact.figure + remark)}")
     if trend := part.trend(40):
         facts.append(f"- **Trend:** {trend}")
     yield "\n".join(facts)
 
     table = [
-        f"| Run | Status | {text.markdown(part.name)} | Change | Commit | Description |",
+        f"| Run | Status | {text.no_markup(part.name)} | Change | Commit | Description |",
         "|--:|---|--:|---|---|---|",
     ]
     for row in part.rows[-count:]:
         run = row.run
         description = text.plain(run.description, 1000)
         cells = [result.status(run), part.value(run.metric), " ".join(row.change()), run.commit[:7], description]
-        table.append(f"| {run.number} | {' | '.join(map(text.markdown, cells))} |")
+        table.append(f"| {run.number} | {' | '.join(map(text.no_markup, cells))} |")
     yield "\n".join(table)
     if len(part.rows) > count:
         yield f"The latest {count} of {len(part.rows)} runs. `arstate dashboard --all` shows them all."

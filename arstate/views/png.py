@@ -2,6 +2,7 @@
 
 import io
 import warnings
+from collections import defaultdict
 from itertools import pairwise
 
 from matplotlib import rc_context
@@ -70,16 +71,15 @@ def _frame(axes: Axes, plot: chart.Chart) -> None:
 def _marks(axes: Axes, plot: chart.Chart) -> None:
     for kind, label in chart.LEGEND.items():
         colour = _COLOURS.get(kind, "#8d97a5")
-        by_marker: dict[str, list[chart.Mark]] = {}
+        by_marker = defaultdict(list)
         for mark in plot.marks:
             if mark.kind == kind:
-                by_marker.setdefault(_MARKERS.get(mark.height, "o"), []).append(mark)
+                by_marker[_MARKERS.get(mark.height, "o")].append((mark.position, mark.height or 0))
                 if mark.span:
                     axes.vlines(mark.position, min(mark.span), max(mark.span), color=colour, alpha=0.45)
-        for marker, marks in by_marker.items():
+        for marker, points in by_marker.items():
             axes.plot(
-                [mark.position for mark in marks],
-                [mark.height or 0 for mark in marks],
+                *zip(*points, strict=True),
                 marker,
                 color=colour,
                 markerfacecolor="white" if kind == "likely" else colour,

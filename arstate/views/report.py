@@ -61,8 +61,8 @@ def render(history: History, review: Review, escape: Callable[[str], str]) -> st
         "For the reviewer": list(_cautions(review, keeps)),
         "Kept": entries(present) or ["Nothing."],
         "What was proven": list(_proofs(present)),
-        "Near misses": _first(entries(near[::-1])),
-        "Dead ends": _first(entries(dead[::-1])),
+        "Near misses": _first(entries(near)),
+        "Dead ends": _first(entries(dead)),
         "Changes along the way": list(_changes(history)),
     }
     for title, items in sections.items():

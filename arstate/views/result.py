@@ -91,7 +91,7 @@ def next_step(segment: Segment, progress: Progress) -> str:
     """The line after a verdict: the total so far, and what to do now."""
     parts = [counts(segment.whole), *left(progress)]
     if gained := total.of(segment.whole):
-        parts.insert(0, f"best {text.change(gained.change, relative=gained.relative)} vs baseline")
+        parts.insert(0, f"best {gained.words()} vs baseline")
     if progress.state == "paused":
         step = "Paused: stop here."
     elif progress.state == "finished":
@@ -104,19 +104,21 @@ def next_step(segment: Segment, progress: Progress) -> str:
 
 
 def not_kept(segments: list[Segment]) -> tuple[list[Run], list[Run]]:
-    """The near misses and the dead ends. A run that `retry` has brought into a keep is neither.
+    """The near misses and the dead ends, the latest first.
 
-    A near miss leaned the right way, but by too little to tell from noise.
+    A near miss leaned the right way, but by too little to tell from noise. A run that `retry` has brought into a keep
+    is neither.
     """
     near = []
     dead = []
     revived: set[int] = set()
     for segment in reversed(segments):
+        sign = 1 if segment.direction == "higher" else -1
         for run in reversed(segment.runs):
             if run.status == "keep" or run.number in revived:
                 revived.update(run.cited("retries"))
-            elif run.reason == "inconclusive" and run.change and (run.change > 0) == (segment.direction == "higher"):
+            elif run.reason == "inconclusive" and sign * (run.change or 0) > 0:
                 near.append(run)
             elif run.is_judged:
                 dead.append(run)
-    return near[::-1], dead[::-1]
+    return near, dead

@@ -5,6 +5,7 @@ import statistics
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from arstate import text
 from arstate.log import faults
@@ -48,13 +49,13 @@ class Row:
 
     def change(self) -> tuple[str, str]:
         """The amount and its interval, in words."""
-        shown = "" if self.amount is None else text.change(self.amount, self.run.interval, self.relative)
-        amount, _, interval = shown.partition(" ")
+        if self.amount is None:
+            return "", ""
+        amount, _, interval = text.change(self.amount, self.run.interval, self.relative).partition(" ")
         return amount, interval
 
 
-@dataclass(frozen=True)
-class Fact:
+class Fact(NamedTuple):
     label: str
     figure: str
     remark: str = ""
@@ -176,7 +177,7 @@ class Summary:
         self.parts = [Part(segment, finals) for segment in segments if segment.index not in continued]
         self.latest = next(part for part in self.parts if part.segment.index >= history.latest.index)
         self.state = ""
-        self.notes = history.notes()
+        self.history = history
         self.banner = ""
         if found := [finding for finding in faults.find(history, others) if finding.kind == faults.FAULT]:
             first = faults.place(found[0]) + text.plain(found[0].message, 200)
@@ -193,7 +194,7 @@ class Summary:
 
 def _total_fact(gained: total.Total) -> Fact:
     final = gained.final
-    amount, _, interval = text.change(gained.change, final.interval if final else (), gained.relative).partition(" ")
+    amount, _, interval = gained.words().partition(" ")
     remark = "estimated from the keeps' own changes" if gained.estimated else "best against baseline"
     if final:
         remark = f"{text.count(final.pairs, 'fresh pair')} {interval}".rstrip()

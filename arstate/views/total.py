@@ -2,14 +2,14 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
 from itertools import pairwise
+from typing import NamedTuple
 
+from arstate import text
 from arstate.log.model import Final, Run, Segment
 
 
-@dataclass(frozen=True)
-class Total:
+class Total(NamedTuple):
     """`start` and `best` are values that agree with the change, so that a view may show them beside it."""
 
     change: float
@@ -19,20 +19,23 @@ class Total:
     final: Final | None = None  # if `finalize` measured it
     estimated: bool = False  # if the recorded values of baseline and best would give another figure
 
+    def words(self) -> str:
+        """Only the final measurement has an interval."""
+        return text.change(self.change, self.final.interval if self.final else (), self.relative)
+
 
 def of(segment: Segment, finals: Iterable[Final] = ()) -> Total | None:
     """None until something is kept. A final measurement counts for as long as its best is still the best."""
     bests = segment.bests
     baseline = segment.baseline
-    if not bests or not baseline or not any(run.is_experiment and run is not baseline for run in bests):
+    if not baseline or not any(run.is_experiment and run is not baseline for run in bests):
         return None
     best = bests[-1]
     if baseline.metric is None or best.metric is None:
         return None
     final = {final.best: final for final in finals}.get(best.number)
     if final and final.change is not None:
-        recorded_start = _start(best.metric, final.change, final.relative)
-        start, end = final.values or (recorded_start, best.metric)
+        start, end = final.values or (_start(best.metric, final.change, final.relative), best.metric)
         return Total(final.change, final.relative, start, end, final)
 
     start = baseline.metric

@@ -15,6 +15,7 @@ _MAX_SECONDARY = 100
 def render(summary: Summary) -> str:
     names = Counter(name for part in summary.parts for row in part.rows for name in row.run.metrics)
     secondary = [name for name, _ in names.most_common(_MAX_SECONDARY)]
+    notes = summary.history.notes()
     out = io.StringIO()
     table = csv.writer(out, delimiter="\t", lineterminator="\n")
     table.writerow(map(_cell, _HEAD.split() + secondary))
@@ -24,7 +25,7 @@ def render(summary: Summary) -> str:
             when = run.timestamp and time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(run.timestamp))
             cells = [run.number, run.segment, when, run.commit, part.segment.metric, run.metric, part.segment.unit]
             cells += [run.status, run.reason, row.amount, *(run.interval or (None, None)), run.description]
-            cells += [" ".join(summary.notes.get(run.number, [])), *map(run.metrics.get, secondary)]
+            cells += [" ".join(notes.get(run.number, [])), *map(run.metrics.get, secondary)]
             table.writerow(map(_cell, cells))
     return out.getvalue()
 

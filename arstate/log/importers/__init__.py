@@ -1,5 +1,6 @@
 """Other tools' logs. `sources` reads a file into sheets, and `convert` turns sheets into log records."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from arstate.log.model import Record
@@ -15,4 +16,5 @@ class Sheet:
     unit: str = ""
     direction: str | None = None
     status_column: str | None = None  # None where each row may name its status in its own way
-    remarks: list[tuple[int, str]] = field(default_factory=list)  # what the user should know of how a line was read
+    # What the user should know of how lines were read, each with its lines.
+    remarks: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))

@@ -4,7 +4,7 @@ import hashlib
 import json
 import re
 from contextlib import suppress
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from arstate import text
 from arstate.errors import Refused
@@ -27,8 +27,7 @@ _BESIDE = ("memory_gb", "duration_s", "guard_metric")
 _NOTE_KEYS = ("notes", "note", "lesson", "learned", "insight")
 
 
-@dataclass(frozen=True)
-class Choices:
+class Choices(NamedTuple):
     """What the user said on the command line."""
 
     metric: str | None
@@ -156,9 +155,9 @@ def _result(sheet: Sheet, run: Run, value: float | None) -> Record:
         value = None
     if status == "keep" and value is None:  # other tools would take its 0 for the best
         status = "discard"
-        sheet.remarks.append((run.line, "a keep without a value, recorded as a discard"))
+        sheet.remarks["a keep without a value, recorded as a discard"].append(run.line)
     if not run.timestamp and spellings.first(cells, spellings.TIME_KEYS):
-        sheet.remarks.append((run.line, "the time is neither Unix time nor ISO 8601, and is left out"))
+        sheet.remarks["the time is neither Unix time nor ISO 8601, and is left out"].append(run.line)
     record = {
         "metric": value or 0,
         "metrics": run.metrics,

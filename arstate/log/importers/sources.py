@@ -39,7 +39,7 @@ def json_lines(data: bytes) -> list[Sheet]:
     for line in history.unreadable:
         if not sheets:
             raise Refused(f"line {line} is no JSON object.", "Save the file with one object on each line.")
-        sheets[0].remarks.append((line, "unreadable, and left out"))
+        sheets[0].remarks["unreadable, and left out"].append(line)
     return sheets
 
 

@@ -35,7 +35,7 @@ def read(content: str) -> list[Sheet]:
         if ends_in_description and sheet.rows and len(cells) == 1 and names[0] != status:
             _, above = sheet.rows[-1]  # a description with a raw newline in it spills onto lines of its own
             above[description] = f"{above.get(description, '')}\n{cells[0]}"
-            sheet.remarks.append((line, "taken as more of the description above"))
+            sheet.remarks["taken as more of the description above"].append(line)
             continue
         has_more = "".join(cells[width:]).strip()
         if has_more and ends_in_description:
@@ -46,7 +46,7 @@ def read(content: str) -> list[Sheet]:
         if row.get(status) or row.get(description):
             sheet.rows.append((line, row))
         else:  # totals, or units
-            sheet.remarks.append((line, "left out, since it has neither a status nor a description"))
+            sheet.remarks["left out, since it has neither a status nor a description"].append(line)
     return [sheet] if sheet.rows else []
 
 
