@@ -65,6 +65,11 @@ def test_it_lets_go_when_paused_and_at_a_limit(owned):
     assert hook(owned.path, "mine") is None
 
 
+def test_a_damaged_count_of_idle_turns_starts_again(owned):
+    owned.write({".autoresearch/stops.json": '{"stretch": ["mi'})
+    assert hook(owned.path, "mine")["decision"] == "block"
+
+
 def test_five_idle_turns_in_a_row_pause_the_session_and_say_why(owned):
     assert all(hook(owned.path, "mine") for _ in range(5))
     owned.attempt(110)

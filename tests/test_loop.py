@@ -68,6 +68,13 @@ def test_on_and_loop_notice_the_same_files_of_other_tools(project, tmp_path, nam
     assert f"left {name} here" in agent.prompt(1)
 
 
+def test_the_notes_that_an_agent_edits_come_back_unless_the_user_has_written_to_them(session, tmp_path):
+    edit = "echo theirs | tee autoresearch.md >autoresearch.ideas.md; echo 90 >src/value"
+    agent = Agent(tmp_path, f"{edit}; echo mine >{session.path}/autoresearch.md")
+    session.call("loop", *agent.flags, "--max-runs", 1)
+    assert (session.read("autoresearch.md"), session.read("autoresearch.ideas.md")) == ("mine\n", "theirs\n")
+
+
 def test_with_no_goal_it_asks_on_a_terminal_only(project, tmp_path):
     agent = Agent(tmp_path, f"echo {shlex.quote(INIT)}", "echo 90 >src/value")
     assert "no goal" in project.call("loop", *agent.flags, code=2)

@@ -6,7 +6,7 @@ import shutil
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from arstate import text
 from arstate.agents.hosts import failures, owner
@@ -19,8 +19,7 @@ _READING = ("git status", "git diff", "git log", "git show", "ls", "wc")
 Event = dict[str, Any]  # one line of a host's JSON output
 
 
-@dataclass(frozen=True)
-class Agent:
+class Agent(NamedTuple):
     host: str | None
     model: str | None = None
     command: str | None = None

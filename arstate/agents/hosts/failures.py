@@ -6,6 +6,8 @@ from contextlib import suppress
 from datetime import datetime
 from zoneinfo import ZoneInfo
 
+from arstate import text
+
 KEY = "key"  # permanent: a bad key, no login, no credit
 USAGE = "usage"  # permanent: no such program, flag or model
 OUTAGE = "outage"  # a rate limit, a server error, the network
@@ -22,7 +24,6 @@ _SIGNS = (
     (USAGE, r"model.{0,80}(not found|not exist)|(no such|unknown) model|ModelNotFound|status:? 404\b.*model"),
     (OUTAGE, r"overloaded|high demand|at capacity|timed out|connect|network|server error|unavailable"),
 )
-_SECONDS = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _AMOUNT = r"(\d{1,9}(?:\.\d+)?) ?(ms|[smhd])[a-z]*"
 _DAY = 86400
 
@@ -36,7 +37,7 @@ def seconds_to_reset(message: str) -> float:
     if match := re.search(r"(?:limit reached\||resets.?at\W+)(\d{10})\b", message, re.IGNORECASE):
         return max(0, int(match[1]) - time.time())
     if match := re.search(rf"(?i)(?:again|retry|resets?)\W(?:in|after)\W+((?:{_AMOUNT}(?: and|,)? ?)+)", message):
-        return sum(float(amount) * _SECONDS[unit] for amount, unit in re.findall(_AMOUNT, match[1].lower()))
+        return sum(text.parse_duration(amount + unit) for amount, unit in re.findall(_AMOUNT, match[1].lower()))
     if match := re.search(r"(?i)retry.after\W+(\d{1,9})\b", message):
         return int(match[1])
     # A date before the time is passed over: one try a day does no harm.

@@ -1,8 +1,8 @@
 """What an agent of `loop` is told, and what is read from its reply."""
 
 import re
-from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 from arstate import files, layout, text
 from arstate.agents import prompts
@@ -16,19 +16,17 @@ MAX_LINE = 2000
 _MARKED = re.compile(r"(?m)^\W*(WHY|IDEA|LESSON)(?: (?:OF )?#?(\d{1,6}))?:\W*(.+)$")
 
 
-@dataclass(frozen=True)
-class Context:
-    """What the driver knows beyond the session's files."""
+class Context(NamedTuple):
+    """What the driver knows beyond the session's files. Each field is a key of the prompt."""
 
     guidance: str
-    hooks: list[str]
+    hooks: str  # what the user's hooks said
     feedback: str  # why the last turn's edit was not measured
     place: str  # such as "2 of 4"
-    others: list[str]  # what the other workers are doing
+    others: str  # what the other workers are doing
 
 
-@dataclass(frozen=True)
-class Answer:
+class Answer(NamedTuple):
     proposal: Proposal
     lessons: list[tuple[int, str]]  # on earlier runs, whose verdicts the agent has seen
     ideas: list[str]
@@ -41,19 +39,15 @@ def proposing(folder: Path, history: History, context: Context) -> str:
         "propose",
         brief=brief.for_loop(history, now),
         goal=text.plain(config.goal, 2000),
-        guidance=context.guidance,
         objective=files.read_text(folder / layout.OBJECTIVE).strip()[:6000],
         ideas=files.read_text(folder / layout.IDEAS).strip()[-3000:],
         profile=files.read_text(folder / layout.PROFILE),
         output=_output(folder, history.current.best),
-        hooks="\n".join(context.hooks),
-        feedback=context.feedback,
-        place=context.place,
-        others="\n".join(context.others),
         metric="" if config.no_metric else config.metric,
         checks=config.checks if config.no_metric else "",
         same=config.same,
         stuck=prompts.page("references/stuck.md") if now.since_keep >= STUCK_AFTER else "",
+        **context._asdict(),
     )
 
 

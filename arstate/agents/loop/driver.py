@@ -159,7 +159,11 @@ class Driver:
         try:
             if reply.failure:
                 raise Refused(f"the agent failed: {reply.detail}.")
-            run = self._submit(worker, self._keep_notes(worker, reply.text))
+            proposal = self._keep_notes(worker, reply.text)
+            run = self._submit(worker, proposal)
+            if run.reason == "void" and not self._is_over():  # as when the user has saved a file meanwhile
+                self._prepare(worker, run)
+                run = self._submit(worker, proposal)
         except Stopped:
             raise
         except Refused as refusal:
@@ -173,11 +177,12 @@ class Driver:
     def _submit(self, worker: Worker, proposal: Proposal) -> Run:
         worker.doing = proposal.description
         run = self.judge.submit(worker.worktree, proposal)
-        self._report(run, proposal)
-        if run.reason == "void" and not self._is_over():  # as when the user has saved a file meanwhile
-            self._prepare(worker, run)
-            run = self.judge.submit(worker.worktree, proposal)
-            self._report(run, proposal)
+        lines = [f"{result.line(self.history.current, run)}: {text.plain(proposal.description, 100)}"]
+        say("\n".join(lines + [f"note: {text.plain(note)}" for note in proposal.notes]))
+        proposal.notes.clear()
+        with self.changed:
+            self._refresh()
+            self.hooks = hooks.around(self.folder, self.history, run)
         return run
 
     def _prepare(self, worker: Worker, run: Run | None = None) -> None:
@@ -224,16 +229,9 @@ class Driver:
             if other is not worker:
                 doing = other.doing or files.read_text(other.worktree.folder / PLAN)
                 others.append(f"- worker {other.number}: {text.plain(doing, 200) or 'has not said yet'}")
-        context = Context(self.guidance, self.hooks, worker.feedback, f"{worker.number} of {len(self.workers)}", others)
+        place = f"{worker.number} of {len(self.workers)}"
+        context = Context(self.guidance, "\n".join(self.hooks), worker.feedback, place, "\n".join(others))
         return conversation.proposing(self.folder, self.history, context)
-
-    def _report(self, run: Run, proposal: Proposal) -> None:
-        lines = [f"{result.line(self.history.current, run)}: {text.plain(proposal.description, 100)}"]
-        say("\n".join(lines + [f"note: {text.plain(note)}" for note in proposal.notes]))
-        proposal.notes.clear()
-        with self.changed:
-            self._refresh()
-            self.hooks = hooks.around(self.folder, self.history, run)
 
     def _miss(self, worker: Worker, problem: str) -> None:
         worker.feedback = text.plain(problem, 400)

@@ -42,7 +42,7 @@ def set_up(folder: Path, goal: str, turns: Turns, init: Callable[[list[str]], No
 
 def _prompt(folder: Path, goal: str, failure: str) -> str:
     """The agent cannot open the skill's pages, so they come with the prompt."""
-    recipes = ["references/recipes.md", *sorted(layout.skill().glob("references/recipes/*.md"))]
+    recipes = [Path("references/recipes.md"), *sorted(layout.skill().glob("references/recipes/*.md"))]
     return prompts.fill(
         "setup",
         goal=goal,

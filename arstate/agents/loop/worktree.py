@@ -36,15 +36,16 @@ class Worktree:
             top.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
             main.add_worktree(top, "HEAD")
         self.repo = Repo(self.folder)
+        self._base_file = self.repo.store / "base"  # absent while nothing here is an edit to be saved
         self.session = Session(self.repo, reader.load(main.folder))
 
     @property
     def base(self) -> str:
-        return files.read_text(self.repo.store / "base")
+        return files.read_text(self._base_file)
 
     def reset(self, main: Session) -> None:
         """Become the current best, with the user's uncommitted inputs around it."""
-        (self.repo.store / "base").unlink(missing_ok=True)  # until it is whole, nothing here is an edit
+        self.forget_edits()  # until it is whole, nothing here is an edit
         self.repo.reset(commit_of(main.best))
         self.env = checkout.furnish(main.tree, self.top, with_ignored=True)
         self.session = Session(self.repo, main.history)
@@ -60,7 +61,7 @@ class Worktree:
         status = self.repo.status()
         tree.note_owners(status)
         tree.save()
-        files.write(self.repo.store / "base", status.head, sync=False)
+        files.write(self._base_file, status.head, sync=False)
 
     def changes(self) -> Changes:
         """What the agent has done, be it committed or not."""
@@ -90,7 +91,7 @@ class Worktree:
 
     def forget_edits(self) -> None:
         """They are recorded, and need not be saved again."""
-        (self.repo.store / "base").unlink(missing_ok=True)
+        self._base_file.unlink(missing_ok=True)
 
 
 def remove_all(main: Repo) -> list[str]:
