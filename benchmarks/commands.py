@@ -3,11 +3,13 @@
 import argparse
 import json
 import random
+import resource
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from scratch import ARSTATE, ENV, call, init, repository
@@ -16,6 +18,7 @@ WORDS = ("cache", "inline", "hoist", "batch", "reuse", "avoid", "the", "regex", 
 COMMANDS = {
     "bare Python": [sys.executable, "-c", "pass"],
     "importing the libraries": [sys.executable, "-c", "import filelock, jsonschema"],
+    "decoding the log": [sys.executable, "-c", "import json; [*map(json.loads, open('autoresearch.jsonl'))]"],
     "idle `hook`": [ARSTATE, "hook"],
     "`status`": [ARSTATE, "status"],
     "`log`": [ARSTATE, "log", "tried elsewhere", "--metric", "2e6"],
@@ -24,7 +27,12 @@ COMMANDS = {
     "`dashboard`": [ARSTATE, "dashboard"],
     "`check`": [ARSTATE, "check"],
 }
-RATIOS = [("idle `hook`", "bare Python"), ("`status`", "bare Python"), ("`log`", "importing the libraries")]
+RATIOS = [
+    ("decoding the log", "bare Python"),  # no command that reads every run can be quicker
+    ("idle `hook`", "bare Python"),
+    ("`status`", "bare Python"),
+    ("`log`", "importing the libraries"),
+]
 
 
 def grow(folder: Path, runs: int, rng: random.Random) -> None:
@@ -53,13 +61,18 @@ def edit(folder: Path, way: str) -> None:
     (folder / "src/code.py").write_text(f"x = {time.time_ns()}\n" * 200)
 
 
-def milliseconds(folder: Path, argv: list[str]) -> float:
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
+
+
+def milliseconds(folder: Path, argv: list[str], clock: Callable[[], float] = time.perf_counter) -> float:
     if argv[1] == "run":
         edit(folder, argv[2])
     event = json.dumps({"hook_event_name": "Stop", "session_id": "another", "cwd": str(folder)})
-    start = time.perf_counter()
+    start = clock()
     subprocess.run(argv, cwd=folder, env=ENV, input=event.encode(), stdout=subprocess.DEVNULL, check=True)
-    return 1000 * (time.perf_counter() - start)
+    return 1000 * (clock() - start)
 
 
 def prepared(folder: Path, runs: int) -> Path:
@@ -78,12 +91,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--runs", type=int, nargs="+", default=[10, 500, 5000])
     parser.add_argument("--repeats", type=int, default=9)
+    parser.add_argument("--cpu", action="store_true", help="CPU time, which other load disturbs less")
     args = parser.parse_args()
+    clock = children_cpu if args.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as scratch:
         folders = [prepared(Path(scratch, str(runs)), runs) for runs in args.runs]
         # Commands and sizes take turns, so that a change in the machine's load falls on all alike.
         rounds = [
-            {name: [milliseconds(folder, argv) for folder in folders] for name, argv in COMMANDS.items()}
+            {name: [milliseconds(folder, argv, clock) for folder in folders] for name, argv in COMMANDS.items()}
             for _ in range(args.repeats)
         ]
     medians = {
