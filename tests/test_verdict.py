@@ -77,6 +77,7 @@ def kept(counted):
         ("training", 600, 0.95, 0.3),
         ("recorded-fast", 24, 1.0, 0.15),
         ("recorded-tests", 48, 1.0, 0.2),
+        ("recorded-suite", 200, 1.0, 0.25),
     ],
 )
 def test_a_night_buys_what_the_docs_say(name, nights, ratio, most_duds):
@@ -173,7 +174,7 @@ def test_a_discarded_edit_that_was_slow_does_not_change_how_the_next_is_judged()
 
 def test_finalize_takes_a_few_minutes_on_a_suite_of_ten_seconds():
     session = Session(WORLDS["tests"])
-    assert (session.confirm(0.3).reason, session.machine.executions) == ("better", 24)
+    assert (session.confirm(0.3).reason, session.machine.executions) == ("better", 18)
 
 
 def test_an_exact_loser_costs_one_execution_and_a_winner_two():
@@ -245,6 +246,61 @@ def test_a_cold_first_execution_does_not_pass_for_noise():
     assert session.attempt(0.01).keep
 
 
+class Busy(Machine):
+    """Holds up the executions of the sides that `delays` names, one after another."""
+
+    delays = ()
+
+    def measure(self, side, seed):
+        is_held_up = self.delays[:1] == (side,)
+        self.delays = self.delays[is_held_up:]
+        return super().measure(side, seed) * (1.4 if is_held_up else 1)
+
+
+def after_delays(world, gain, *delays):
+    sessions = [Session(world, seed, machine=Busy, timed=True) for seed in range(40)]
+    for session in sessions:
+        session.machine.delays = delays
+    return Counter(session.attempt(gain).reason for session in sessions)
+
+
+@pytest.mark.parametrize("execution", [10, 60])
+def test_a_gain_whose_first_execution_is_held_up_gets_a_second(execution):
+    assert kept(after_delays(World(execution, 0, noise=0.01), 0.1, "candidate")) >= 0.95
+
+
+@pytest.mark.parametrize("execution", [10, 60])
+def test_a_loss_is_not_kept_because_the_best_is_held_up(execution):
+    assert kept(after_delays(World(execution, 0, noise=0.01), -0.05, "best", "best", "best")) == 0
+
+
+def test_a_second_look_is_not_taken_on_a_machine_that_has_shown_itself_quiet():
+    session = Session(QUIET_LONG, timed=True)
+    for _ in range(12):
+        session.attempt(0.05)
+    assert (session.attempt(-0.3).reason, session.machine.executions) == ("behind", 1)
+
+
+def test_a_gain_is_kept_at_once_on_a_suite_whose_machine_has_become_slower():
+    sessions = [Session(World(10, 0, noise=0.01), seed, timed=True) for seed in range(40)]
+    for session in sessions:
+        session.slow_down(2)
+    assert all(session.attempt(0.3).keep for session in sessions)
+
+
+def test_less_time_goes_to_doubtful_edits_where_most_effects_are_far_above_the_noise():
+    def seconds_for_no_ops(usual):
+        session = Session(World(10, 0, noise=0.005), timed=True)
+        spent = 0
+        for _ in range(30):
+            for gain in (-usual, -usual, -usual, 0):
+                session.attempt(gain)
+            spent += session.seconds
+        return spent
+
+    assert seconds_for_no_ops(0.3) < seconds_for_no_ops(0.005) / 2
+
+
 def test_only_a_measurement_beside_the_best_is_called_worse():
     session = Session(QUIET_LONG)
     found = session.attempt(-0.3)
@@ -266,6 +322,8 @@ def test_init_tells_the_noise_of_the_seed_from_that_of_the_machine():
     assert methods(TRAINING)["seeded"] >= 95
     assert methods(LONG)["paired"] >= 85
     assert methods(TRAINING, timed=True) == {"paired": 100}
+    for world in (FAST, WORLDS["tests"], World(10, 0, noise=0.01)):
+        assert sum(Session(world, seed).memory.uses_seed for seed in range(200)) <= 4
 
 
 def test_a_training_is_executed_once_on_the_seed_that_the_best_has_run():
@@ -371,10 +429,10 @@ def test_verdicts_follow_noise_that_changes(jump, noise):
 
 @pytest.mark.parametrize("name", ["fast", "long-tests", "training", "recorded-long-tests", "higher"])
 def test_the_final_interval_holds_the_true_gain(name):
-    sessions = [Session(WORLDS[name], seed) for seed in range(200)]
+    sessions = [Session(WORLDS[name], seed) for seed in range(600)]
     results = [(session.confirm(0.3), session.machine) for session in sessions]
     assert all(found.interval for found, _ in results)
-    assert sum(covers(found, machine) for found, machine in results) >= 0.92 * 200
+    assert sum(covers(found, machine) for found, machine in results) >= 0.92 * 600
 
 
 def test_the_final_measurement_executes_both_sides_of_an_exact_metric():

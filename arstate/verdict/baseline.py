@@ -11,6 +11,7 @@ MOST_SECONDS = 90
 MOST_EXECUTIONS = 12
 MOST_WHILE_EQUAL = 6
 STEADY = 0.002  # executions on one seed that agree to this fraction count as fixed by it
+HELD_UP = 0.4  # the share of executions that is taken to be held up, until experiments show it
 MEDIAN_SIZE = 0.67  # of Gaussian noise, in standard deviations
 
 
@@ -25,20 +26,23 @@ def calibrate(bench: Bench, rng: Random, rules: Rules) -> Verdict:
     for count in range(MOST_EXECUTIONS):
         if (count >= fewest and bench.now() >= end) or (exact and count == MOST_WHILE_EQUAL):
             break
-        values.append(trial.measure("best", seed + count // 2))  # each seed twice
+        trial.seeds.append(seed + count // 2)  # each seed twice
+        values.append(trial.measure("best"))
         exact &= values[-1] == values[0]
 
     trial.note(method="exact" if exact else "paired", value=median(values), seed=seed)
     if not exact and len(values) > 2:
-        # Medians, so that neither a cold first execution nor a spike passes for noise.
+        # The largest step is left out, so that neither a cold first execution nor a spike passes for noise.
         steps = [abs(one - other) for one, other in pairwise(values)]
-        on_one_seed = median_low(steps[::2])
+        on_one_seed = max(sorted(steps[::2])[:-1] or steps[:1])
         across_seeds = median_low(steps[1::2])
-        if on_one_seed <= max(STEADY * abs(values[0]), across_seeds / 20) and not rules.timed:
+        is_seeded = on_one_seed <= max(STEADY * abs(values[0]), across_seeds / 20) and not rules.timed
+        if is_seeded:
             trial.note(method="seeded")
-        if across_seeds > 5 * on_one_seed:
+        # A machine's noise often gives a few steps a ratio of five by chance.
+        if across_seeds > (5 if is_seeded else 20) * on_one_seed:
             # The noise that counts is then how an edit's effect varies with the seed, which only edits can show.
             trial.note(value=values[1], uses_seed=True)
         else:
-            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2)
+            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2, held_up=HELD_UP)
     return trial.verdict("baseline", trial.memory.value)

@@ -4,18 +4,20 @@ import math
 from random import Random
 from statistics import median
 
+from arstate.verdict.evidence import Evidence, Levels, Pairs
 from arstate.verdict.model import Bench, Memory, Rules, Verdict
+from arstate.verdict.plan import FEWEST_PAIRS, MOST_SECONDS
 from arstate.verdict.stats import Estimate, estimate
-from arstate.verdict.trial import Trial
+from arstate.verdict.trial import KEPT, Trial
 
-BRIEF = 30  # seconds of measuring that even a case that looks clear is worth
+BRIEF = 20  # seconds of measuring that even a case that looks clear is worth
 NEGLIGIBLE = 0.001  # a gain that is not worth more measuring, as a fraction
-NOISE_GROWTH = 1.1  # the most that one experiment raises the remembered noise, since it may have met a spike
+PROVING = 60  # seconds that it is worth to prove a gain which would be kept anyway
 
 # In standard errors. See `_decide`.
 PROOF = 2.8  # more than the 2.05 of a single test at 2%, since this test is made after every pair
-BAR = 0.75
-DOUBT = 0.9
+BAR = 0.85
+HOPE = 1.8
 
 
 def judge(
@@ -27,10 +29,9 @@ def judge(
     """
     margin = memory.margin * abs(memory.value) if no_worse else 0
     trial = Trial(bench, rng, memory, rules)
-    doubt_best |= memory.age >= trial.plan.stale_after
     trial.note(age=memory.age + 1)
     if memory.method == "exact":
-        if not rules.noisy and (verdict := _judge_exact(trial, no_worse, margin, doubt_best)):
+        if not rules.noisy and (verdict := _judge_exact(trial, no_worse, margin, doubt_best or trial.is_stale)):
             return verdict
         trial.note(method="paired")
         trial = Trial(bench, rng, trial.memory, rules)
@@ -61,72 +62,115 @@ def _judge_exact(trial: Trial, no_worse: bool, margin: float, doubt_best: bool) 
 
 
 def _judge_noisy(trial: Trial, no_worse: bool, margin: float, doubt_best: bool) -> Verdict:
-    stored = trial.memory
-    seed = stored.seed if trial.plan.slow else trial.fresh_seed()
-    value = trial.measure("candidate", seed)
-    over_stored = math.inf
-    if trial.plan.slow and not (no_worse or doubt_best):
-        over_stored = trial.sign * (value - stored.value)
-        if over_stored <= 0:
-            return trial.verdict("behind", value, over_stored)
-        if trial.plan.trusts_stored:
-            return trial.verdict("likely", value, over_stored)
+    before = trial.memory
+    stored = None if no_worse or doubt_best else before.value
+    evidence = Levels(trial, stored) if trial.plan.by_levels else Pairs(trial, stored)
+    if trial.plan.slow:
+        trial.seeds.append(before.seed)
+    value = evidence.measure("candidate")
+    if stored is None or trial.is_stale or not trial.plan.slow:
+        evidence.measure("best")
+    elif trial.plan.trusts_stored:
+        gain = trial.sign * (value - stored)
+        return trial.verdict("likely" if gain > 0 else "behind", value, gain)
 
-    best = trial.measure("best", seed)
-    # The best may have been held up this once, so one pair counts for no more than the stored value confirms.
-    gains = [min(trial.sign * (value - best), over_stored)]
     while True:
-        scale = math.sqrt(trial.plan.repeats)
-        found = estimate(gains, stored.spread / scale, stored.freedom)
-        if reason := _decide(trial, found, no_worse, margin):
+        found = evidence.estimate()
+        reason = _decide(evidence, found, no_worse, margin)
+        if not reason:
+            evidence.measure(trial.next_side())
+        elif reason not in KEPT and (side := evidence.second_look()):
+            evidence.measure(side)
+        else:
             break
-        trial.measure_pair()
-        gains = trial.gains(trial.values)
 
-    ceiling = NOISE_GROWTH * stored.spread if stored.freedom > 2 else 0
-    trial.note(spread=min(found.spread * scale, ceiling or math.inf), freedom=found.freedom)
-    if not (stored.uses_seed and trial.plan.slow):  # there, the next candidate meets the values on `seed`
-        value = estimate(trial.values["candidate"]).mean
-        best = median(trial.values["best"])
+    trial.note(spread=evidence.spread(), freedom=found.freedom)
     if not no_worse:
-        trial.note(value=best, seed=seed, age=0)
-        if not math.isclose(best, stored.value, rel_tol=stored.margin) and trial.plan.slow:
-            trial.note(method="paired")  # so the seed does not fix the value
-    return trial.verdict(reason, value, found.mean, found.width(PROOF))
+        _learn(evidence, found)
+    width = found.width(PROOF) if trial.count("best") else math.inf
+    return trial.verdict(reason, evidence.value("candidate"), found.mean, width)
 
 
-def _decide(trial: Trial, found: Estimate, no_worse: bool, margin: float) -> str | None:
-    """The reason to keep or to discard, or None to measure another pair."""
+def _learn(evidence: Evidence, found: Estimate) -> None:
+    """Note how large the effects of edits are, and what the best measures now."""
+    trial = evidence.trial
+    before = evidence.before
+    size = max(abs(found.mean), trial.memory.spread / 2)
+    trial.note(effect=(before.effect or trial.memory.spread) ** 0.9 * size**0.1)
+    if trial.count("best"):
+        trial.note(value=evidence.value("best"), seed=trial.seeds[0], age=0)
+        if trial.plan.slow and not math.isclose(trial.values["best"][0], before.value, rel_tol=before.margin):
+            trial.note(method="paired", uses_seed=False)  # so the seed does not fix the value
+
+
+def _decide(evidence: Evidence, found: Estimate, no_worse: bool, margin: float) -> str:
+    """The reason to keep or to discard; empty to go on measuring."""
+    trial = evidence.trial
     plan = trial.plan
-    outcomes = [gain + margin for gain in trial.gains(trial.means)]
-    pairs = len(outcomes)
-    brief = pairs < plan.most_pairs and pairs * plan.pair_seconds < BRIEF
-    if pairs < min(plan.most_pairs, 3) and (brief or found.freedom < 3):
-        return None
+    if _is_too_early(trial, found):
+        return ""
     if not found.error:
         return "no_worse" if no_worse else "tie"
 
-    # Once all pairs are used, the gain must reach a bar, which is higher where evidence is cheap. `lead` is how far
-    # the candidate is ahead of that pace, and `doubt` how much the remaining pairs could still change. A
-    # simplification gets only part of its margin, so that a loss of all of it seldom passes.
-    used = min(pairs / plan.most_pairs, 1)
-    bar = BAR * math.sqrt(math.log(plan.most_pairs * plan.repeats))
-    lead = (found.mean + 0.75 * margin) / found.error * math.sqrt(used) - bar * used
-    doubt = DOUBT * (1 - used)
+    # The gain must reach a bar, which is higher where evidence is cheap. `lead` is how far it is ahead of the bar, and
+    # `doubt` falls to zero as the pairs that it is worth are used up. A simplification gets only part of its margin,
+    # so that a loss of all of it seldom passes.
+    lead = (found.mean + 0.75 * margin) / found.error - BAR * math.sqrt(math.log(plan.most_pairs))
+    worth = plan.most_pairs if no_worse else _pairs_worth(trial, found)
+    doubt = math.sqrt(math.log(max(worth / math.ceil(trial.pairs), 1)))
+    is_hopeless = lead <= -HOPE * doubt
+    if not trial.count("best"):
+        is_behind = found.mean <= 0 and (is_hopeless or not plan.by_levels)
+        return "behind" if is_behind else ""
 
-    # `found` rests on the better half of the executions, which flatters an edit that adds noise. `outcomes` has all.
+    # `found` leaves out what was held up, which flatters an edit that adds noise or stalls. `outcomes` has all.
+    outcomes = trial.gains(trial.means)
+    with_margin = [gain + margin for gain in outcomes]
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
-    if lead > doubt and median(outcomes) >= 0:
-        if low > -margin and _holds_throughout(outcomes):
+    if lead > 0 and (len(outcomes) < 3 or median(with_margin) >= 0):
+        if low > -margin and _holds_throughout(with_margin):
             return "better" if low > 0 else "no_worse"
-        if (used == 1 or plan.slow) and not trial.rules.proven_only:
+        if _seeks_proof(trial):
+            return ""
+        if lead > evidence.caution * doubt and not trial.rules.proven_only:
             return "no_worse" if no_worse else "likely"
-    if brief and high < 0 and not _holds_throughout([-gain for gain in trial.gains(trial.means)]):
-        return None  # a burst of load can make a few pairs look like a loss
-    if used == 1 or lead < -doubt or (low < -margin and high < NEGLIGIBLE * abs(trial.memory.value)):
-        return "worse" if high < 0 else "inconclusive"
-    return None
+    if high < 0:
+        if _is_brief(trial) and not _holds_throughout([-gain for gain in outcomes]):
+            return ""  # a burst of load can make a few pairs look like a loss
+        return "worse" if median(outcomes) < 0 else "behind"
+    is_negligible = low < -margin and high < NEGLIGIBLE * abs(trial.memory.value)
+    return "inconclusive" if is_hopeless or is_negligible or not doubt else ""
+
+
+def _is_brief(trial: Trial) -> bool:
+    return trial.pairs < min(trial.plan.most_pairs, BRIEF / trial.plan.pair_seconds)
+
+
+def _is_too_early(trial: Trial, found: Estimate) -> bool:
+    """Pairs count only once they are whole, and it takes three to show their noise."""
+    if not trial.count("best"):
+        return False
+    if trial.plan.by_levels:
+        return _is_brief(trial)
+    is_few = trial.pairs < min(trial.plan.most_pairs, 3) and (_is_brief(trial) or found.freedom < 3)
+    return is_few or trial.count("best") != trial.count("candidate")
+
+
+def _seeks_proof(trial: Trial) -> bool:
+    plan = trial.plan
+    if trial.rules.proven_only:
+        return trial.pairs < plan.most_pairs
+    return not plan.slow and trial.pairs < min(FEWEST_PAIRS, PROVING / plan.pair_seconds)
+
+
+def _pairs_worth(trial: Trial, found: Estimate) -> float:
+    """Where the noise is small against what edits usually do, little is at stake in a doubtful case."""
+    plan = trial.plan
+    if trial.rules.proven_only or trial.rules.measure_for or not trial.memory.effect:
+        return plan.most_pairs
+    spread = found.spread * math.sqrt(plan.repeats)
+    return min(plan.most_pairs, MOST_SECONDS / plan.pair_seconds * spread / trial.memory.effect)
 
 
 def _holds_throughout(outcomes: list[float]) -> bool:

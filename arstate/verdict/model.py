@@ -38,6 +38,8 @@ class Memory:
     build: float = 0.0  # seconds to change sides
     spread: float = 0.0  # the standard deviation of the difference between two executions
     freedom: int = 0  # the degrees of freedom behind `spread`
+    effect: float = 0.0  # the usual size of an edit's effect, be it a gain or a loss
+    held_up: float = 0.0  # the share of the best's executions that a busy machine held up
     seed: int = 1  # on which a slow candidate is held against `value`
     uses_seed: bool = False
     age: int = 0  # experiments since the best was last executed
@@ -65,7 +67,7 @@ class Verdict:
     interval: tuple[float, float] | None  # of `change`; None while too little is known of the noise
     relative: bool
     method: str
-    samples: dict[str, list[float]]  # for each side, one value for each pair
+    samples: dict[str, list[float]]  # for each side, its readings in order
     if_kept: Memory
     if_dropped: Memory
 

@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from arstate.verdict.model import Memory, Rules
 
 # Seconds for one execution. For comparison, an agent takes about 90 for an idea.
-SLOW = 15  # from here on, a candidate must first beat the best's stored value
+QUICK = 5  # below this, a reading takes two executions or more
+SLOW = 15  # from here on, a candidate may be discarded without executing the best
 VERY_SLOW = 75  # from here on, a value that is known to repeat is not measured again
 
 PATIENCE = 150  # seconds for an experiment if an execution takes one; it grows with the square root of that time
@@ -19,8 +20,9 @@ MOST_PAIRS = 100
 class Plan:
     slow: bool
     trusts_stored: bool  # whether a keep may rest on the best's stored value
-    stale_after: int  # experiments, after which the best's stored value is no longer used
-    repeats: int  # the executions of each side in one pair
+    stale_after: int  # experiments, after which the best is executed again
+    by_levels: bool  # whether the sides are compared by their levels, and not pair by pair; see `evidence.py`
+    repeats: int  # the executions in one reading
     pair_seconds: float
     most_pairs: int
     smallest_gain: float  # that is kept about four times in five, as a fraction; 0 if unknown
@@ -34,7 +36,7 @@ def make_plan(memory: Memory, rules: Rules) -> Plan:
     trusts_stored = (repeats_itself or frugal) and not (rules.proven_only or rules.timed)
 
     # Two, so that a cold or disturbed execution can be left out; more, to make a long build pay.
-    repeats = max(2, int(memory.build / max(3 * memory.seconds, 0.1)))
+    repeats = max(2 if memory.seconds < QUICK else 1, int(memory.build / max(3 * memory.seconds, 0.1)))
     if slow or memory.method == "exact":
         repeats = 1
     pair_seconds = max(memory.build + 2 * repeats * memory.seconds, 0.001)
@@ -46,7 +48,8 @@ def make_plan(memory: Memory, rules: Rules) -> Plan:
     most_pairs = min(max(int(seconds / pair_seconds), fewest), MOST_PAIRS)
     smallest_gain = 5 * memory.spread / math.sqrt(most_pairs * repeats) / (abs(memory.value) or 1)
     stale_after = 20 if trusts_stored else 5
-    return Plan(slow, trusts_stored, stale_after, repeats, pair_seconds, most_pairs, smallest_gain)
+    by_levels = repeats == 1 and memory.method == "paired" and not (memory.uses_seed or frugal)
+    return Plan(slow, trusts_stored, stale_after, by_levels, repeats, pair_seconds, most_pairs, smallest_gain)
 
 
 def longest(memory: Memory, rules: Rules) -> float:
@@ -66,7 +69,7 @@ def describe(memory: Memory, rules: Rules) -> str:
     else:
         said = f"best and candidate run in pairs until the answer is clear: at most {plan.most_pairs} pair(s)."
         if plan.slow:
-            said = f"a candidate runs once. If it beats the best's value, {said}"
+            said = f"a candidate runs once. Unless it is behind the best's value, {said}"
         if plan.smallest_gain and memory.freedom > 2:
             said += f" Most gains from about {plan.smallest_gain:.2%} are found."
     said += f" --no-worse allows a loss of {memory.margin:.1%} in all."

@@ -23,10 +23,12 @@ class Trial:
         self.memory = memory
         self.rules = rules
         self.plan = make_plan(memory, rules)
+        self.is_stale = memory.age >= self.plan.stale_after  # whether the best must be executed again
         self.sign = 1 if rules.higher else -1
         self.built = ""
         self.seconds = {"best": memory.seconds}  # of each side's latest execution
-        self.values: dict[str, list[float]] = {}  # for each side, one for each pair
+        self.seeds: list[int] = []  # the sides' first readings share the first, and so on
+        self.values: dict[str, list[float]] = {}  # each side's readings
         self.means: dict[str, list[float]] = {}  # the same, with no execution left out
 
     def note(self, **changes: Any) -> None:
@@ -35,9 +37,19 @@ class Trial:
     def fresh_seed(self) -> int:
         return self.rng.randrange(1, 2**30)
 
-    def measure(self, side: Side, seed: int = 0) -> float:
-        """One side's half of a pair, by default on a fresh seed."""
-        seed = seed or self.fresh_seed()
+    def count(self, side: Side) -> int:
+        return len(self.values.get(side, []))
+
+    @property
+    def pairs(self) -> float:
+        """How many pairs the readings so far would make."""
+        return (self.count("best") + self.count("candidate")) / 2
+
+    def measure(self, side: Side) -> float:
+        """Take one reading."""
+        if self.count(side) == len(self.seeds):
+            self.seeds.append(self.fresh_seed())
+        seed = self.seeds[self.count(side)]
         memory = self.memory
         start = self.bench.now()
         self.bench.build(side)
@@ -58,20 +70,24 @@ class Trial:
         self.values.setdefault(side, []).append(fmean(values))
         return fmean(values)
 
-    def measure_pair(self) -> None:
-        """Both sides on one fresh seed."""
+    def next_side(self) -> Side:
+        if self.count("best") != self.count("candidate"):
+            return "best" if self.count("best") < self.count("candidate") else "candidate"
         self.plan = make_plan(self.memory, self.rules)
         # Starting with the side that is built saves a build. Where that is cheap a coin decides, since a fixed order
         # can fall in step with noise that comes at regular times.
-        order: list[Side] = ["best", "candidate"] if self.built == "best" else ["candidate", "best"]
         if self.memory.build < self.memory.seconds:
-            self.rng.shuffle(order)
-        seed = self.fresh_seed()
-        for side in order:
-            self.measure(side, seed)
+            return "best" if self.rng.random() < 0.5 else "candidate"
+        return "best" if self.built == "best" else "candidate"
+
+    def measure_pair(self) -> None:
+        self.measure(self.next_side())
+        self.measure(self.next_side())
 
     def gains(self, values: dict[str, list[float]]) -> list[float]:
-        return [self.sign * (new - old) for old, new in zip(values["best"], values["candidate"], strict=True)]
+        """One for each whole pair."""
+        pairs = zip(values.get("best", []), values["candidate"], strict=False)
+        return [self.sign * (new - old) for old, new in pairs]
 
     def verdict(self, reason: str, value: float, gain: float = 0, width: float = math.inf) -> Verdict:
         """`gain` is positive if the candidate is better, and known to within `width`. Both are in the metric's unit."""
@@ -88,7 +104,8 @@ class Trial:
         if relative and value * best > 0 and width < size:
             # Most noise scales with the value. So it is smaller after a large gain, and no time falls by over 100%.
             ends = sorted(value * math.exp(end / size) for end in (-width, width))
-            kept = replace(kept, spread=abs(value) / size * kept.spread)
+            shrunk = abs(value) / size
+            kept = replace(kept, spread=shrunk * kept.spread, effect=shrunk * kept.effect)
         interval = ((ends[0] - best) / unit, (ends[1] - best) / unit) if width < math.inf else None
         change = (value - best) / unit
         return Verdict(
