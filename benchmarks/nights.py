@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 from worlds import WORLDS, Machine, Tree, World, ideas
 
 from arstate import verdict
-from arstate.experiment.trial.job import SLOW
+from arstate.experiment.trial.job import LONGEST_REPEATED
 from arstate.verdict.plan import VERY_SLOW
 
 NIGHT = 8 * 3600
@@ -44,7 +44,7 @@ def with_arstate(world: World, seed: int, rules: verdict.Rules) -> Night:
             night.tree = machine.trees["candidate"]
             # `run` builds a winner again in a fresh checkout, and executes it there unless that takes long.
             machine.clock += world.build
-            if world.execution < (VERY_SLOW if found.method == "exact" else SLOW):
+            if world.execution < (VERY_SLOW if found.method == "exact" else LONGEST_REPEATED):
                 machine.clock += world.execution
         memory = verdict.Memory.from_json((found.if_kept if found.keep else found.if_dropped).to_json())
     if night.tree:

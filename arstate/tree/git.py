@@ -83,6 +83,7 @@ def _git(
     stdin: bytes = b"",
     settings: Sequence[str] = (),
     index: Path | None = None,
+    writes: bool = False,
     check: bool = True,
 ) -> bytes:
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
@@ -91,7 +92,7 @@ def _git(
         env["GIT_INDEX_FILE"] = str(index)
     argv = ["git", *(word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)), *args]
     # In a session of its own a write survives arstate's death, and leaves no stale lock file.
-    fds = locks.inherited() if "core.fsmonitor=" in settings else []
+    fds = locks.inherited() if writes else []
     try:
         child = Popen(
             argv, cwd=cwd, env=env, start_new_session=True, pass_fds=fds, stdin=PIPE, stdout=PIPE, stderr=PIPE
@@ -172,11 +173,12 @@ class Repo:
         return os.fsdecode(_git(self.top, *args, check=False)).strip()
 
     def _write(self, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
-        return _git(self.top, *args, stdin=stdin, settings=(*_WRITE_SETTINGS, *self.no_hooks), check=check)
+        settings = (*_WRITE_SETTINGS, *self.no_hooks)
+        return _git(self.top, *args, stdin=stdin, settings=settings, writes=True, check=check)
 
     def _on_index(self, index: Path, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
         settings = (*_SCRATCH_SETTINGS, *self.no_hooks)
-        return _git(self.folder, *args, stdin=stdin, settings=settings, index=index, check=check)
+        return _git(self.folder, *args, stdin=stdin, settings=settings, index=index, writes=True, check=check)
 
     # Settings
 

@@ -5,7 +5,7 @@ import random
 import time
 from collections import Counter
 
-from arstate.experiment.trial.job import SLOW, Failed
+from arstate.experiment.trial.job import LONGEST_REPEATED, Failed
 from arstate.experiment.trial.places import Place, label
 from arstate.measure.process import Finished
 
@@ -39,7 +39,7 @@ class Retries:
                 if attempt > 1 and place.side == "candidate":
                     self.failed_output = shown
                 return done
-            is_worth_a_second = attempt == 1 and (what == "checks" or done.wall < SLOW)
+            is_worth_a_second = attempt == 1 and (what == "checks" or done.wall < LONGEST_REPEATED)
             if once or done.cut or not (has_worked or is_worth_a_second):
                 break
         raise place.failure(what, done.cut or "exit", str(done.failure))

@@ -9,7 +9,7 @@ from arstate.log.config import Config
 from arstate.measure.metrics import Shape
 from arstate.verdict import Memory, Rules
 
-SLOW = 30  # seconds: an execution that takes longer is not repeated just to be sure
+LONGEST_REPEATED = 30  # seconds: an execution that takes longer is not repeated just to be sure
 BENCHMARKS = ("command", "holdout")
 
 Kind = Literal["baseline", "settings", "judge", "confirm", "try"]
@@ -95,7 +95,7 @@ class Job:
         memory = self.known.memories.get("command")
         seconds = (memory and memory.seconds) or self.known.observed.seconds.get("command", 0)
         allowed = self.config.measure_for
-        return seconds > SLOW or (allowed is not None and allowed <= 2 * seconds)
+        return seconds > LONGEST_REPEATED or (allowed is not None and allowed <= 2 * seconds)
 
     @property
     def has_something_to_prove(self) -> bool:
