@@ -71,7 +71,8 @@ def measure(session: Session, kind: Kind, status: Status, pending: Collection[st
     job.known.observed.seconds = {what: job.known.observed.seconds[what] for what in job.known.memories}
     session.tree.save()
     started_ns = disk.now(session.repo.store)
-    with journal.step(session, JournalEntry(status.head, job.paths), f"measuring the {name}"):
+    entry = JournalEntry(status.head, job.paths, branch=status.branch or "HEAD")
+    with journal.step(session, entry, f"measuring the {name}"):
         outcome = launch.conduct(job, session.repo.store)
         if outcome.known is None:
             problem = f"the {name} cannot be measured: {outcome.detail}.\n{text.tail(outcome.output)}".rstrip()

@@ -35,7 +35,7 @@ def known_to_json(learned: Known) -> dict[str, Any]:
 
 def job(session: Session, kind: Kind, commits: dict[str, str], paths: list[str]) -> Job:
     so_far = Known() if kind == "baseline" else known(session)
-    new = Job(kind, session.config, session.folder, so_far, commits, paths)
+    new = Job(kind, session.config, session.repo, so_far, commits, paths)
     deadline = progress.limits(session.history).deadline
     if kind == "baseline":
         deadline = time.time() + (session.config.budget or 0)

@@ -107,7 +107,7 @@ def _take_in(session: Session, said: list[str]) -> list[str]:
     """Note anew whose each file is; and measure the best again if its code or what measures it has changed."""
     status = session.repo.status()
     guard.require_branch(session, status)
-    pending = (status.changed | status.new).intersection(session.recovered)
+    pending = status.dirty.intersection(session.recovered)
     baseline.require_clean(session, status, pending)
     old = dataclasses.replace(session.tree.ownership)
     baseline.note_owners(session, status, pending)

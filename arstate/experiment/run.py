@@ -21,6 +21,7 @@ from arstate.session.journal import JournalEntry
 from arstate.session.session import Attempts, Session, commit_of
 from arstate.tree import dependencies, disk, names, snapshot
 from arstate.tree.changes import Changes
+from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Sides
 from arstate.tree.snapshot import Snapshot
@@ -56,12 +57,11 @@ def run(session: Session, proposal: Proposal) -> Run:
         session.tree.ownership.users |= disk.fingerprints(session.folder, changes.users_elsewhere, hashed=True)
         session.tree.save()
         recording.took_in_files(session.folder, session.repo, changes.users_elsewhere)
-    staged = bool(changes.status.staged & changes.candidate)
     decided = None
     if changes.unseen:
         unseen = text.listed(sorted(changes.unseen), 80)
         decided = Outcome(detail=f"{unseen} has changed where no commit would hold it; undo that, or `arstate on`")
-    return judge(session, candidate, proposal, "candidate", staged, decided=decided)
+    return judge(session, candidate, proposal, "candidate", changes.status, decided=decided)
 
 
 @contextmanager
@@ -146,7 +146,9 @@ def lay_out(session: Session, candidate: Snapshot, proposal: Proposal, in_tree: 
     elif session.config.same:  # a fix changes the results on purpose
         commits["original"] = commit_of(session.last_keep("proven"))
 
-    changed = (session.repo.changes(commit, candidate.commit) for commit in commits.values())
+    changed = (
+        session.repo.changes(commit, candidate.commit) for commit in commits.values() if commit != candidate.commit
+    )
     sides = Sides(session.repo, set(itertools.chain(*changed)))
     sides.capture(in_tree)
     for side, commit in commits.items():
@@ -165,14 +167,16 @@ def judge(
     candidate: Snapshot,
     proposal: Proposal,
     in_tree: str,
-    staged: bool = False,
+    status: Status | None = None,
     env: dict[str, str] | None = None,
     decided: Outcome | None = None,
 ) -> Run:
     """Measure a candidate in the session's folder, unless it was `decided` elsewhere, and record it."""
     job = lay_out(session, candidate, proposal, in_tree)
     job.env |= env or {}
-    job.doubt_best = session.tree.surroundings() != session.tree.ownership.surroundings
+    job.status = status or session.repo.status()
+    job.doubt_best = session.tree.surroundings(job.status) != session.tree.ownership.surroundings
+    staged = bool(status and status.staged.intersection(candidate.paths))
     entry = JournalEntry(candidate.base, job.paths, in_tree, candidate.commit, candidate.tree, staged)
     with journal.step(session, entry, proposal.description):
         outcome = decided or launch.conduct(job, session.repo.store)

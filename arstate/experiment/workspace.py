@@ -62,7 +62,7 @@ def _add_worktree(repo: Repo, path: Path) -> list[str]:
     status = repo.status()
     repo.add_worktree(path, status.head)
     said = []
-    if uncommitted := sorted(status.changed | status.new):
+    if uncommitted := sorted(status.dirty):
         said.append(f"It holds the last commit, without the uncommitted {text.listed(uncommitted)}.")
     if ignored := sorted(entry for entry in status.ignored if not names.CACHE.search(entry)):
         said.append(f"It lacks what git ignores: {text.listed(ignored)}. Copy the data, and install dependencies anew:")

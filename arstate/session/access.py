@@ -1,7 +1,6 @@
 """Getting hold of a session: find its repository, take its locks, and recover from what happened since."""
 
 import os
-import platform
 import shlex
 import threading
 import time
@@ -68,7 +67,7 @@ def open_session(folder: Path) -> Iterator[Session]:
 def give_back_sleep(repo: Repo) -> None:
     """Move the deadline by the time that the machine has slept, in which the monotonic clock stands still."""
     path = repo.store / "clocks.json"
-    machine = platform.node()
+    machine = os.uname().nodename
     with _reading_clocks:
         then = files.read_json(path)
         wall = time.time()

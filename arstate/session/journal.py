@@ -36,7 +36,7 @@ class JournalEntry:
     begun: int = 0  # by the file system's clock, if commands are run
     record: dict[str, Any] | None = None  # the decision
     done: bool = False
-    branch: str = ""
+    branch: str = ""  # the session's, except while `init` measures on the user's own
 
 
 def _path(session: Session) -> Path:
@@ -49,7 +49,7 @@ def _load(session: Session) -> JournalEntry | None:
 
 
 def _save(session: Session, entry: JournalEntry) -> None:
-    entry.branch = entry.branch or session.repo.branch() or "HEAD"
+    entry.branch = entry.branch or session.config.branch
     files.write_json(_path(session), dataclasses.asdict(entry))
 
 

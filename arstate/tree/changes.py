@@ -114,7 +114,7 @@ def is_own_report(folder: Path, path: str) -> bool:
 def follow_users_files(tree: WorkTree, status: Status) -> None:
     """A file is the user's until it is clean. One that vanishes is theirs again if it comes back, as from a stash."""
     ownership = tree.ownership
-    dirty = status.changed | status.new
+    dirty = status.dirty
     for path in list(ownership.users):
         if path not in dirty and not names.is_under(path, status.ignored):
             then = ownership.users.pop(path)
@@ -133,7 +133,7 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     new_ignored = {path for entry in new_entries for path in disk.walk(tree.folder, entry)}
     new_ignored = {path for path in new_ignored if not names.is_under(path, ownership.ignored)}
     users_changed = disk.changed(tree.folder, ownership.users) - status.nested
-    dirty = (status.changed | status.new | new_ignored) - ownership.users.keys()
+    dirty = (status.dirty | new_ignored) - ownership.users.keys()
     paths = tree.without_harmless(dirty | users_changed) - ownership.guarded.keys()
 
     new = (paths & (status.new | new_ignored)) - users_changed - ownership.outputs

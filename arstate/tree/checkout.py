@@ -17,15 +17,14 @@ MAX_COPIED_FILES = 200  # an ignored folder with more is linked whole
 def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
     """Give the checkout at `top` the inputs that `init` or `on` found. Returns the environment to run it in."""
     ownership = tree.ownership
-    status = tree.repo.quick_status()
+    status = tree.repo.status()
     target = top / tree.repo.prefix
     installed = dependencies.folders(tree.repo, status)
     for folder in installed:
         _link_dependencies(folder, top / folder.relative_to(tree.repo.top))
 
     inputs = (ownership.users.keys() - status.changed) | ownership.guarded.keys()
-    submodules, _ = tree.repo.submodules_and_links()
-    for submodule in submodules:  # git refuses a link in its place
+    for submodule in status.submodules:  # git refuses a link in its place
         inputs.update(
             f"{submodule}/{entry.name}" for entry in (tree.folder / submodule).glob("*") if entry.name != ".git"
         )

@@ -33,6 +33,7 @@ _WRITE_SETTINGS = ("core.fsmonitor=", "core.ignoreCase=false")
 # With a scratch index these would refuse, or litter .git.
 _SCRATCH_SETTINGS = (*_WRITE_SETTINGS, "core.splitIndex=false", "core.sparseCheckout=false")
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")  # reading runs nothing
+_UP_TO_PATH = "[^\t]*\t([^\0]*)"  # the rest of a row of `ls-files -s`, with its path as a group
 _NOBODY = "arstate <arstate@localhost>"
 _OTHER_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w+_PATHSPECS)")
 _UNFINISHED = {
@@ -74,7 +75,14 @@ class Status:
     ignored: set[str] = field(default_factory=set)  # a folder that is ignored as a whole ends in "/"
     staged: set[str] = field(default_factory=set)
     nested: set[str] = field(default_factory=set)  # submodules and other repositories, among `changed` and `new`
+    # `quick_status` leaves the rest empty.
     overlooked: set[str] = field(default_factory=set)  # among `changed`, though git was told not to look at them
+    submodules: list[str] = field(default_factory=list)  # all that are tracked, changed or not
+    links: list[str] = field(default_factory=list)  # likewise
+
+    @property
+    def dirty(self) -> set[str]:
+        return self.changed | self.new
 
 
 def _git(
@@ -184,14 +192,15 @@ class Repo:
 
     @cached_property
     def config(self) -> list[tuple[str, str]]:
-        """The user's own settings, as (key, value)."""
-        pairs = (row.partition("\n") for row in _rows(_git(self.top, "config", "-z", "--list")))
+        """The user's settings that matter here, as (key, value). The others may hold secrets."""
+        wanted = r"^(core\.(hookspath|ignorecase|autocrlf)|init\.defaultbranch|hook\..+\.event)$"
+        pairs = (row.partition("\n") for row in _rows(_git(self.top, "config", "-z", "--get-regexp", wanted)))
         return [(key, value) for key, _, value in pairs if (key, value) != ("core.hookspath", "/dev/null")]
 
     @property
     def no_hooks(self) -> list[str]:
         """Newer git also runs hooks that are defined in its config, whatever `core.hooksPath` says."""
-        events = (key for key, _ in self.config if re.fullmatch(r"hook\..+\.event", key))
+        events = (key for key, _ in self.config if key.startswith("hook."))
         return [key.removesuffix("event") + "enabled=false" for key in events]
 
     @cached_property
@@ -295,7 +304,9 @@ class Repo:
 
     def entries(self, commit: str, paths: Sequence[str]) -> Entries:
         """These files as a commit has them."""
-        named = paths if 0 < len(paths) < 200 else ["."]
+        if not paths:
+            return {}
+        named = paths if len(paths) < 200 else ["."]
         blobs = _blobs(_git(self.folder, "--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *named), 2)
         return {path: blobs.get(path) for path in paths}
 
@@ -374,8 +385,11 @@ class Repo:
     def status(self) -> Status:
         """With the edits that git was told to overlook, and the renames that it misses where case is ignored."""
         status = self.quick_status()
-        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-v"))
-        flagged = re.findall("\0([a-zS]) ([^\0]*)", listing)
+        # Each row is: flag, mode, blob and stage, a tab, and the path.
+        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-v", "-s"))
+        status.submodules = re.findall(f"\0. {SUBMODULE_MODE} {_UP_TO_PATH}", listing)
+        status.links = re.findall(f"\0. {LINK_MODE} {_UP_TO_PATH}", listing)
+        flagged = re.findall(f"\0([a-zS]) {_UP_TO_PATH}", listing)
         # In a sparse checkout, a file with the skip-worktree flag is absent on purpose.
         overlooked = [path for flag, path in flagged if flag not in "Ss" or os.path.lexists(self.folder / path)]
         if overlooked and status.head:
@@ -403,11 +417,6 @@ class Repo:
     def untracked(self, pathspecs: Sequence[str]) -> list[str]:
         """Ignored files too."""
         return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []
-
-    def submodules_and_links(self) -> tuple[list[str], list[str]]:
-        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-s"))
-        path = " [^\t]*\t([^\0]*)"
-        return re.findall(f"\0{SUBMODULE_MODE}{path}", listing), re.findall(f"\0{LINK_MODE}{path}", listing)
 
     def staged(self, paths: Iterable[str]) -> Entries:
         blobs = _blobs(_git(self.folder, "ls-files", "-z", "-s"), 1)

@@ -5,6 +5,7 @@ no list is guarded, and a wrong entry in a list of the second kind can only caus
 """
 
 import re
+from collections.abc import Iterable
 from pathlib import Path
 
 # Harmless: nobody's edit, and nothing that a result depends on.
@@ -66,6 +67,11 @@ def is_within(path: str, other: str) -> bool:
     return other in (path, ".") or path.startswith(other + "/")
 
 
+def folders_of(paths: Iterable[str]) -> set[str]:
+    """Each folder that holds one of these paths, however deep, with a "/" at its end."""
+    return {path[: slash.end()] for path in paths for slash in re.finditer("/", path)}
+
+
 def is_under(path: str, entries: set[str]) -> bool:
     """Whether a path is among the entries, or inside one of those that end in "/"."""
-    return path in entries or any(path[: slash.end()] in entries for slash in re.finditer("/", path))
+    return path in entries or not entries.isdisjoint(folders_of([path]))

@@ -22,8 +22,8 @@ _START = "copies"  # the folder of the copies from which every side starts
 def listing(tree: WorkTree, status: Status, whole: bool = False) -> Fingerprints:
     """The files that commands may write. Of a large ignored folder with no output in it, only the first are listed."""
     ownership = tree.ownership
-    output_folders = {f"{folder}/" for path in ownership.outputs for folder in Path(path).parents}
-    paths = (status.changed | status.new | ownership.outputs) - status.nested
+    output_folders = names.folders_of(ownership.outputs)
+    paths = (status.dirty | ownership.outputs) - status.nested
     for entry in tree.without_harmless(status.ignored):
         is_whole = whole or entry in output_folders
         paths.update(disk.walk(tree.folder, entry, 100 * disk.MAX_WALKED if is_whole else disk.MAX_WALKED))
@@ -52,22 +52,23 @@ class Outputs:
         self.own: dict[str, set[str]] = {}  # for each side, where it differs from the start
         self.cleaned: set[str] = set()  # the sides that started from nothing
         self.doubtful: set[str] = set()  # files that appeared meanwhile, and may be the user's
+        self.status = Status()  # as of the last command that ran
         self.seen: Fingerprints = {}
         self.seen_ns = 0
         self.is_looking = False
 
     def _file(self, side: str, path: str) -> Path:
-        return self.store / side / files.copy_name(path)
+        return self.store.joinpath(side, files.copy_name(path))
 
     def copy_start(self) -> None:
         """Bring the copies up to date with the tree."""
         for path in self.ownership.outputs:
             source = self.tree.folder / path
             copy = self._file(_START, path)
-            if not disk.present(self.tree.folder, path):
+            if disk.has_changed(source, Fingerprint.of(copy)):
                 copy.unlink(missing_ok=True)
-            elif disk.has_changed(source, Fingerprint.of(copy)):
-                disk.copy(source, copy)
+                if disk.present(self.tree.folder, path):
+                    disk.copy(source, copy)
 
     def built_by_hand(self) -> list[str]:
         """The products that differ from their copies: somebody has run a build since the last trial."""
@@ -82,20 +83,20 @@ class Outputs:
         """From here on, what changes was written by the commands of the side in the tree."""
         if not self.is_looking:
             self.seen_ns = disk.now(self.store)
-            self.seen = listing(self.tree, self.tree.repo.quick_status())
+            self.seen = listing(self.tree, self.status)
             self.is_looking = True
 
-    def collect(self) -> None:
-        """Give to the side in the tree what was written since `look`."""
+    def collect(self, status: Status | None = None) -> None:
+        """Give to the side in the tree what was written since `look`. A `status` must be newer than all of that."""
         if not self.is_looking:
             return
         self.is_looking = False
-        status = self.tree.repo.quick_status()
-        now = listing(self.tree, status)
+        self.status = status or self.tree.repo.quick_status()
+        now = listing(self.tree, self.status)
         deleted = {path for path in self.ownership.outputs if self.seen.get(path) and not now.get(path)}
         changed = (written(self.seen, now, self.seen_ns) | deleted) - self.switched
         unknown = changed - self.ownership.outputs - self.doubtful
-        new = self._new_outputs(unknown, status) if unknown else set()
+        new = self._new_outputs(unknown, self.status) if unknown else set()
         self.ownership.outputs |= new
         self.ownership.products |= new
         self.own.setdefault(self.side, set()).update(changed & self.ownership.outputs)
@@ -105,7 +106,7 @@ class Outputs:
         tree = self.tree
         products = [Path(path) for path in self.ownership.products]
         kinds = {(product.parent, product.suffix) for product in products if product.suffix}
-        product_folders = {f"{folder}/" for product in products for folder in product.parents} & status.ignored
+        product_folders = names.folders_of(self.ownership.products) & status.ignored
         unknown = unknown - status.changed - self.ownership.users.keys() - self.ownership.guarded.keys()
         unknown -= tree.repo.matching(unknown, tree.protected_specs(), status.head)
         in_scope = tree.repo.matching(unknown, tree.config.scope, status.head)
@@ -151,6 +152,8 @@ class Outputs:
 
     def age(self) -> None:
         """Date the newest outputs back. Make 3.81 compares whole seconds, and would take them for up to date."""
+        if not self.ownership.outputs:
+            return
         latest = disk.now(self.store) // SECOND * SECOND - 1000  # the end of the last second
         for path, seen in disk.fingerprints(self.tree.folder, self.ownership.outputs).items():
             if seen and seen.mtime_ns > latest:

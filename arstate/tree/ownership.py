@@ -102,7 +102,7 @@ class WorkTree:
     def note_owners(self, status: Status, pending: Iterable[str] = ()) -> None:
         """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
         ownership = self.ownership
-        dirty = self.without_harmless(status.changed | status.new).difference(pending)
+        dirty = self.without_harmless(status.dirty).difference(pending)
         protected = self.repo.matching(dirty, self.protected_specs(), status.head) | self.untracked_protected()
         ownership.outputs -= protected
         ownership.products &= ownership.outputs
@@ -117,8 +117,7 @@ class WorkTree:
 
     def files_beyond_git(self, status: Status) -> set[str]:
         """Files whose edits git does not show: in submodules, in other repositories, and behind links to elsewhere."""
-        submodules, links = self.repo.submodules_and_links()
-        roots = {*status.nested, *submodules, *filter(self._is_elsewhere, links)}
+        roots = {*status.nested, *status.submodules, *filter(self._is_elsewhere, status.links)}
         found: set[str] = set()
         for root in roots:
             if (self.folder / root).is_dir():
@@ -140,14 +139,14 @@ class WorkTree:
                 disk.copy(self.folder / path, self.protected_copy(path))
                 room -= sizes[path]
 
-    def surroundings(self) -> str:
+    def surroundings(self, status: Status | None = None) -> str:
         """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
-        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else self.repo.quick_status()
+        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
         paths = self.ownership.elsewhere | self.ownership.users.keys()
-        for entry in whole.ignored | whole.changed | whole.new:
+        for entry in whole.ignored | whole.dirty:
             if entry in whole.ignored or not entry.startswith(self.repo.prefix):
-                found = (self.repo.top / path for path in disk.walk(self.repo.top, entry))
-                paths.update(os.path.relpath(file, self.folder) for file in found)
+                from_here = os.path.relpath(self.repo.top / entry, self.folder)
+                paths.update(disk.walk(self.folder, from_here + "/" if entry.endswith("/") else from_here))
         paths = {path for path in self.without_outputs(paths) if not names.BUSY.search(path)}
         prints = disk.fingerprints(self.folder, sorted(paths))
         described = ascii([prints, dependencies.digest(self.repo, whole, ())])

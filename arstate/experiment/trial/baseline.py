@@ -14,6 +14,7 @@ from arstate.experiment.trial.job import BENCHMARKS, Failed, ProofPlan
 from arstate.experiment.trial.places import InCheckout
 from arstate.experiment.trial.trial import Trial
 from arstate.tree import dependencies, disk, names, outputs
+from arstate.tree.git import Status
 
 PROOF_SECONDS = 120  # a fresh checkout may take this much longer than three times the same commands in place
 
@@ -48,7 +49,7 @@ class Baseline(Trial):
         self.outcome.proof = "checkout" if is_proven else "in place"
         self.outcome.known = self.known
 
-    def require_undisturbed(self) -> None:
+    def require_undisturbed(self, after: Status) -> None:
         """`_learn_outputs` has looked at all that changed."""
 
     def _find_rebuilt(self) -> None:
@@ -95,9 +96,9 @@ class Baseline(Trial):
         """What the commands wrote is output. An editable or protected file cannot be: no guard would hold for it."""
         tree = self.tree
         ownership = tree.ownership
-        self.in_place.outputs.collect()
-        self.in_place.outputs.doubtful.clear()
         status = tree.repo.status()
+        self.in_place.outputs.collect(status)
+        self.in_place.outputs.doubtful.clear()
         if status.head != self.status.head:
             raise Failed("crash", "moved", "HEAD moved meanwhile")
         written = outputs.written(self.before, outputs.listing(tree, status, whole=True), self.started_ns)

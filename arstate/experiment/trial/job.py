@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from arstate.log.config import Config
 from arstate.measure.metrics import Shape
+from arstate.tree.git import Repo, Status
 from arstate.verdict import Memory, Rules
 
 LONGEST_REPEATED = 30  # seconds: an execution that takes longer is not repeated just to be sure
@@ -67,10 +68,11 @@ class Job:
 
     kind: Kind
     config: Config
-    folder: Path
+    repo: Repo
     known: Known
     commits: dict[str, str]
     paths: list[str]
+    status: Status | None = None  # if one was taken just now
     in_tree: str = "candidate"  # the side that the tree holds at the start
     reference: str = "best"  # the side to beat
     no_worse: bool = False
@@ -78,6 +80,10 @@ class Job:
     disposable: bool = False  # whether the folder is a worker's own, in which nothing stays
     command: str = ""  # the setting that `try` runs
     env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return self.repo.folder
 
     @property
     def measured_side(self) -> str:

@@ -11,7 +11,7 @@ from arstate.experiment.trial.job import Failed, Job, ProofPlan, time_limit, voi
 from arstate.measure.process import Children, Finished
 from arstate.session import journal
 from arstate.tree import checkout, dependencies, disk, names, outputs, sides
-from arstate.tree.git import GitError, Repo
+from arstate.tree.git import GitError, Repo, Status
 from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Sides
@@ -108,12 +108,13 @@ class Place:
 class InPlace(Place):
     """The project's own folder, in which editable installs and build folders keep working."""
 
-    def __init__(self, job: Job, tree: WorkTree, shell: Shell) -> None:
+    def __init__(self, job: Job, tree: WorkTree, shell: Shell, status: Status) -> None:
         super().__init__(job, tree, shell)
         self.sides = Sides(tree.repo, job.paths)
         self.side = job.in_tree
         self.built = ""
         self.outputs = Outputs(tree, job.paths, job.outputs_side)
+        self.outputs.status = status
         self.contested = self.sides.differing("candidate", job.reference)
         self.manifests = set(filter(names.MANIFEST.search, tree.repo.tracked(["."]) if job.config.install else []))
         self.manifests.update(filter(names.MANIFEST.search, job.paths))
@@ -122,9 +123,12 @@ class InPlace(Place):
         self.outputs.copy_start()
 
     def run(self, what: str, seed: int | None = None, step: str = "") -> Finished:
-        if what != "install":  # installed packages are no outputs: `install` brings them up to date for each side
+        if what != "install":
             self.outputs.look()
-        return super().run(what, seed, step)
+        done = super().run(what, seed, step)
+        if what == "install":  # installed packages are no outputs: `install` brings them up to date for each side
+            self.outputs.status = self.tree.repo.quick_status()
+        return done
 
     def show(self, side: str) -> None:
         if self.built == side:
@@ -169,16 +173,15 @@ class InPlace(Place):
             self.tree.save()
 
     def _installed(self) -> str:
-        return dependencies.digest(self.tree.repo, self.tree.repo.quick_status(), self.manifests)
+        return dependencies.digest(self.tree.repo, self.outputs.status, self.manifests)
 
     def before_execution(self) -> None:
         """Neither side may find its caches warm because it happened to run twice in a row."""
-        if self.job.config.prepare:
-            sides.drop_bytecode(self.folder, self.contested)
-        else:
+        sides.drop_bytecode(self.folder, self.contested)
+        if not self.job.config.prepare:
             self.sides.verify(self.side)
             self.outputs.age()
-            self.sides.put(self.side, self.contested)
+            disk.touch(self.folder, self.contested)
 
 
 class InCheckout(Place):

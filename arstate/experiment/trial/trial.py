@@ -12,7 +12,7 @@ from arstate.experiment.trial.places import InPlace, Place, Shell
 from arstate.measure.process import Children
 from arstate.session import journal
 from arstate.tree import changes, disk, strength
-from arstate.tree.git import Repo
+from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Disturbed
 from arstate.verdict import Verdict
@@ -29,14 +29,14 @@ class Trial:
         self.known = job.known
         self.rng = random.Random()
         self.outcome = Outcome()
-        self.tree = WorkTree(Repo(job.folder), job.config)
-        self.status = self.tree.repo.status()
+        self.tree = WorkTree(job.repo, job.config)
+        self.status = job.status or job.repo.status()
         watched = [path for path in self.tree.ownership.users if not changes.is_own_report(job.folder, path)]
         self.users_files = disk.fingerprints(job.folder, watched)
         self.shell = Shell(job, self.tree.repo.store, children)
         self.retries = Retries(job.known.flaky)
         shutil.rmtree(journal.scratch(job.folder), ignore_errors=True)
-        self.in_place = InPlace(job, self.tree, self.shell)
+        self.in_place = InPlace(job, self.tree, self.shell, self.status)
 
     def decide(self) -> None:
         """Fill in `self.outcome`, or raise `Failed`."""
@@ -74,8 +74,9 @@ class Trial:
     def _leave(self) -> None:
         """Leave one side in the tree, built, with its own outputs and dependencies."""
         self.in_place.sides.verify(self.in_place.side)
-        self.in_place.outputs.collect()
-        self.require_undisturbed()
+        status = self.tree.repo.status()
+        self.in_place.outputs.collect(status)
+        self.require_undisturbed(status)
         stays = self.staying_side()
         is_ready = self.in_place.side == stays and self.in_place.outputs.side == stays
         if not is_ready:
@@ -83,9 +84,8 @@ class Trial:
                 self.in_place.show(stays)
             self.in_place.outputs.collect()
 
-    def require_undisturbed(self) -> None:
+    def require_undisturbed(self, after: Status) -> None:
         before = self.status
-        after = self.tree.repo.status()
         if (after.head, after.branch) != (before.head, before.branch):
             raise Disturbed("HEAD")
         changed = self.tree.without_outputs(after.changed - before.changed - set(self.job.paths))
