@@ -4,8 +4,14 @@ import hashlib
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
+
+from arstate.errors import Refused
+
+# Nothing is lost with these: they are written afresh, and not synced, so a power cut may damage them.
+_DISPOSABLE = ("exports.json", "stops.json", "running.json", "clocks.json")
 
 
 def read(path: Path) -> bytes:
@@ -21,8 +27,17 @@ def read_text(path: Path) -> str:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """An object that `write_json` wrote; empty if the file is missing."""
-    return dict(json.loads(read(path) or b"{}"))
+    """An object that `write_json` wrote; empty if the file is missing, or damaged and disposable."""
+    with suppress(ValueError, RecursionError):
+        if isinstance(value := json.loads(read(path) or b"{}"), dict):
+            return value
+    if path.name in _DISPOSABLE:
+        return {}
+    raise Refused(
+        f"{path} is damaged: it holds no JSON object.",
+        "Fix it, or move it away; in a session, then run `arstate check --repair` and `arstate on`.",
+        "The log and your files are not affected.",
+    )
 
 
 def write(path: Path, data: bytes | str, sync: bool = True, draft: Path | None = None) -> None:

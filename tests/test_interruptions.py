@@ -206,3 +206,46 @@ def test_a_full_disk_leaves_the_log_as_it_was(small_disk):
     fill(small_disk, 1)
     assert "No space left" in folder.call("log", "long " * 4000, "--metric", "2", code=2)
     assert folder.read("autoresearch.jsonl") == before
+
+
+@pytest.mark.parametrize("damage", ['{"cut', "[1]", '{"machine": "%s", "wall": "noon", "odd": 1}'])
+def test_damage_to_what_is_written_afresh_stops_no_run(session, damage):
+    [clocks] = session.path.glob(".git/autoresearch/*/clocks.json")
+    for file in (clocks, session / ".autoresearch/exports.json", session / ".autoresearch/running.json"):
+        file.write_text(damage.replace("%s", os.uname().nodename))
+    assert session.verdict({"src/value": 90, "src/new": ""}) == ("keep", "better")
+
+
+@pytest.mark.parametrize(
+    "name, damage",
+    [
+        ("state.json", '{"cut'),
+        ("state.json", '{"users": ["notes"]}'),
+        ("state.json", '{"refusals": "many"}'),
+        ("journal.json", '{"paths": []}'),
+        ("mirror.json", '{"sums": {"autoresearch.jsonl": ["large", 1]}}'),
+    ],
+)
+def test_other_damaged_state_is_named_and_the_advice_loses_nothing(session, name, damage):
+    [store] = session.path.glob(".git/autoresearch/session-*")
+    (store / name).write_text(damage)
+    assert f"{store / name} is damaged" in session.refusal({})
+    (store / name).unlink()
+    session.call("check", "--repair")
+    session.call("on")
+    assert session.verdict(90) == ("keep", "better")
+    log = session.read("autoresearch.jsonl")
+    session.git("clean", "-fdxq")
+    session.call("check", "--repair")
+    assert session.read("autoresearch.jsonl") == log
+
+
+@pytest.mark.parametrize("damage", ['{"cut', '{"origin": 1}', '{"origin": "/"}'])
+def test_a_damaged_note_of_a_workspace_applies_nothing(project, damage):
+    project.call("workspace", ".")
+    copy = Project(f"{project.path}-autoresearch")
+    copy.init()
+    copy.attempt(90)
+    [note] = project.path.glob(".git/worktrees/*/autoresearch/workspace.json")
+    note.write_text(damage)
+    assert "is damaged" in copy.call("finalize", "--apply", code=2) and project.read("src/value") == "100\n"

@@ -154,3 +154,11 @@ def test_a_git_clean_in_mid_run_loses_no_record(project, tmp_path):
     project.write({"../armed": ""})
     assert project.attempt(80).items() >= {"run": 3, "status": "keep"}.items()
     assert project.call("check").startswith("ok")
+
+
+def test_a_launched_job_holds_no_secret_from_gits_settings(project):
+    project.git("config", "http.extraHeader", "Authorization: opensesame")
+    project.init("--launcher", "env")
+    assert project.verdict(90) == ("keep", "better")
+    [job] = project.path.glob(".git/autoresearch/*/job")
+    assert b"opensesame" not in job.read_bytes()

@@ -1,5 +1,6 @@
 """From a night's work to a pull request, and on to the next study."""
 
+import itertools
 import json
 import os
 import time
@@ -208,6 +209,25 @@ def stand_in_git(tmp_path, script):
 )
 def test_gits_own_failure_is_shown(session, tmp_path, script, said):
     assert said in arstate(session.path, "run", "x", env=stand_in_git(tmp_path, script)).stderr
+
+
+def test_git_is_asked_for_the_status_once_for_each_switch_and_not_for_each_execution(project, tmp_path):
+    project.init("--noisy", "--command", f"cat src/value | tee -a {tmp_path}/values")
+    project.write({"src/value": "110\n", "../values": ""})
+    project.call("run", "a loser", env=stand_in_git(tmp_path, f'echo "$*" >>{tmp_path}/calls'))
+    turns = len(list(itertools.groupby(project.read("../values").split())))
+    assert turns > 2 and project.read("../calls").count(" status ") <= turns + 2
+
+
+def test_a_repository_with_sha256_names_works(tmp_path):
+    project = Project(tmp_path)
+    project.write(FILES)
+    project.git("init", "-q", "--object-format=sha256")
+    project.commit()
+    project.init()
+    (project / "src/other").unlink()
+    assert project.verdict({"src/value": 90, "src/new": ""}) == ("keep", "better")
+    assert project.git("status", "--porcelain") == ""
 
 
 def test_hooks_defined_in_gits_config_are_switched_off(project, tmp_path):

@@ -18,7 +18,6 @@ from arstate.tree import disk, sides, snapshot
 from arstate.tree.git import Status
 from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
-from arstate.tree.sides import Sides
 
 _ADVICE = {
     "checks": "Fix --checks, or the code, so that they pass before any experiment. A build goes in --prepare.",
@@ -41,7 +40,7 @@ def require_clean(session: Session, status: Status, pending: Collection[str] = (
     """In the scope, nothing tracked may be edited but the agent's `pending` files."""
     tree = session.tree
     added = (status.new & status.staged) - tree.ownership.users.keys() - tree.ownership.gone.keys()
-    edited = session.repo.matching(tree.without_outputs(status.changed | added), tree.config.scope, status.head)
+    edited = tree.in_scope(tree.without_outputs(status.changed | added))
     if edited := edited.difference(pending):
         advice = "Commit or stash them first."
         if tree.ownership.since:
@@ -64,10 +63,7 @@ def note_owners(session: Session, status: Status, pending: Collection[str] = ())
 
 def measure(session: Session, kind: Kind, status: Status, pending: Collection[str], name: str) -> Measurement:
     """Run the session's commands on HEAD. The `pending` edits are out of the tree meanwhile."""
-    laid_out = Sides(session.repo, pending)
-    laid_out.capture("candidate")
-    laid_out.add_commit("best", status.head)
-    job = jobs.job(session, kind, {"best": status.head}, laid_out.paths)
+    job = jobs.job(session, kind, {"best": status.head}, pending)
     job.known.observed.seconds = {what: job.known.observed.seconds[what] for what in job.known.memories}
     session.tree.save()
     started_ns = disk.now(session.repo.store)

@@ -63,17 +63,10 @@ def _archive(folder: Path, study: str, repo: Repo | None) -> str:
     for entry in (folder / layout.PRIVATE).iterdir():
         if entry.name not in _STAYING and entry.suffix != ".lock":
             shutil.move(entry, archive / entry.name)
-    tracked = repo.tracked([*layout.SCRIPTS, layout.OBJECTIVE, layout.IDEAS]) if repo else []
+    written_by_hand = (*layout.SCRIPTS, layout.OBJECTIVE, layout.IDEAS)
+    tracked = repo.tracked(written_by_hand) if repo else []
     # The log goes last: until then, a killed `close` can be run again.
-    for name in (
-        *layout.SCRIPTS,
-        layout.OBJECTIVE,
-        layout.IDEAS,
-        layout.WORKLOG,
-        layout.DASHBOARD,
-        layout.OFF,
-        layout.LOG,
-    ):
+    for name in (*written_by_hand, layout.WORKLOG, layout.DASHBOARD, layout.OFF, layout.LOG):
         if os.path.lexists(folder / name):
             disk.copy(folder / name, archive / Path(name).name)
             if name not in tracked:

@@ -15,7 +15,6 @@ from arstate.session.journal import JournalEntry
 from arstate.session.session import Session, commit_of
 from arstate.tree import merge, snapshot, strength
 from arstate.tree.git import Commit
-from arstate.tree.sides import Sides
 from arstate.views import report
 from arstate.views.report import Review
 
@@ -134,12 +133,9 @@ def _typical(values: list[float]) -> float:
 
 
 def _compare(session: Session, head: str, start: str) -> Outcome:
-    sides = Sides(session.repo, session.repo.changes(start, head))
-    sides.capture("candidate")
-    sides.add_commit("start", start)
-    job = jobs.job(session, "confirm", {"candidate": head, "start": start}, sides.paths)
+    job = jobs.job(session, "confirm", {"candidate": head, "start": start}, session.repo.changes(start, head))
     job.reference = "start"
-    with journal.step(session, JournalEntry(head, sides.paths), "finalize"):
+    with journal.step(session, JournalEntry(head, job.paths), "finalize"):
         return launch.conduct(job, session.repo.store)
 
 

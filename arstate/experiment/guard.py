@@ -152,9 +152,7 @@ def require_committed_parts(tree: WorkTree, changes: Changes, added_lines: list[
     """Refuse code that names a new file or package which its commit would lack. The checks might pass without it."""
     added = "\n".join(added_lines)
     imports = "\n".join(line for line in added_lines if re.search(r"\b(import|require|from)\b", line))
-    theirs = tree.repo.matching(
-        tree.ownership.users.keys() & changes.status.new, tree.config.scope, changes.status.head
-    )
+    theirs = tree.in_scope(tree.ownership.users.keys() & changes.status.new)
     for path in sorted(changes.ignored | changes.left_out | theirs):
         name = Path(path).name
         is_named = _mentions(added, name if "." in name else path)

@@ -2,6 +2,7 @@
 
 import dataclasses
 import time
+from collections.abc import Iterable
 from typing import Any
 
 from arstate import files, layout
@@ -9,6 +10,7 @@ from arstate.experiment.trial.job import Job, Kind, Known, Observed, Outcome, Pr
 from arstate.log import progress
 from arstate.log.model import Run
 from arstate.session.session import Session
+from arstate.tree.sides import Sides
 from arstate.tree.snapshot import Snapshot
 from arstate.verdict import Memory
 
@@ -33,9 +35,16 @@ def known_to_json(learned: Known) -> dict[str, Any]:
     return record | {"observed": learned.observed.to_json(), "proof_plan": dataclasses.asdict(learned.plan)}
 
 
-def job(session: Session, kind: Kind, commits: dict[str, str], paths: list[str]) -> Job:
+def job(session: Session, kind: Kind, commits: dict[str, str], paths: Iterable[str], in_tree: str = "candidate") -> Job:
+    """Store the sides of these files: the side `in_tree` as the tree has it, and the others from their commits."""
+    sides = Sides(session.repo, paths)
+    sides.capture(in_tree)
+    for side, commit in commits.items():
+        if side != in_tree:
+            sides.add_commit(side, commit)
+
     so_far = Known() if kind == "baseline" else known(session)
-    new = Job(kind, session.config, session.repo, so_far, commits, paths)
+    new = Job(kind, session.config, session.repo, so_far, commits, sides.paths, in_tree)
     deadline = progress.limits(session.history).deadline
     if kind == "baseline":
         deadline = time.time() + (session.config.budget or 0)

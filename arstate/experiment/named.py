@@ -28,7 +28,7 @@ def named_in_scope(config: Config) -> set[str]:
     return {os.path.normpath(spec.removeprefix(":(literal)")) for spec in config.scope}
 
 
-def protected(tree: WorkTree, head: str) -> tuple[str, ...]:
+def protected(tree: WorkTree) -> tuple[str, ...]:
     """The files that are words of a command, unless the scope names that very file.
 
     A script may well name the code that it times, so its words count only outside the scope or by a telling name.
@@ -36,7 +36,7 @@ def protected(tree: WorkTree, head: str) -> tuple[str, ...]:
     direct = _files(tree.folder, commands(tree.config))
     scripts = [files.read_text(tree.folder / name) for name in layout.SCRIPTS]
     indirect = _files(tree.folder, [line for script in scripts for line in script.splitlines()])
-    in_scope = tree.repo.matching(indirect, tree.config.scope, head)
+    in_scope = tree.in_scope(indirect)
     found = direct | {path for path in indirect if path not in in_scope or names.BENCHMARK.search(path)}
     if runs_evals(tree.config.command):
         cases = [*tree.repo.tracked(["*evals.json"]), *tree.repo.untracked(["*evals.json"])]

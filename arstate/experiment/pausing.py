@@ -12,7 +12,6 @@ from arstate.log import progress, reader, writer
 from arstate.log.model import History
 from arstate.log.progress import Limits
 from arstate.session import access, recording
-from arstate.session.mirror import Mirror
 from arstate.session.session import Session, at_limit, commit_of
 from arstate.tree import disk
 from arstate.views import result
@@ -139,7 +138,6 @@ def _take_in(session: Session, said: list[str]) -> list[str]:
         raise
     measured.outcome.reason = "took_in"
     total = jobs.total(session, session.best, measured.outcome)
-    Mirror(session.repo).follow(session.config.session)
     description = f"took in {text.listed(took_in, 300)}"
     run = baseline.record(session, status.head, description, measured, {} if total is None else {"total": total})
     said.append(result.line(session.history.current, run))

@@ -23,7 +23,6 @@ from arstate.tree import dependencies, disk, names, snapshot
 from arstate.tree.changes import Changes
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
-from arstate.tree.sides import Sides
 from arstate.tree.snapshot import Snapshot
 
 MAX_REFUSALS = 5
@@ -149,14 +148,7 @@ def lay_out(session: Session, candidate: Snapshot, proposal: Proposal, in_tree: 
     changed = (
         session.repo.changes(commit, candidate.commit) for commit in commits.values() if commit != candidate.commit
     )
-    sides = Sides(session.repo, set(itertools.chain(*changed)))
-    sides.capture(in_tree)
-    for side, commit in commits.items():
-        if side != in_tree:
-            sides.add_commit(side, commit)
-
-    job = jobs.job(session, "judge", commits, sides.paths)
-    job.in_tree = in_tree
+    job = jobs.job(session, "judge", commits, set(itertools.chain(*changed)), in_tree)
     job.reference = "anchor" if "anchor" in commits else "best"
     job.no_worse = proposal.no_worse
     return job

@@ -88,7 +88,7 @@ def _measured(session: Session, config: Config) -> Opening:
     if not earlier:
         session.tree.ownership = Ownership()
     tree = session.tree
-    tree.config = dataclasses.replace(tree.config, named_files=named.protected(tree, status.head))
+    tree.config = dataclasses.replace(tree.config, named_files=named.protected(tree))
     editable = _editable(tree)
     _require_own_code(tree)
 
@@ -112,7 +112,6 @@ def _measured(session: Session, config: Config) -> Opening:
     tree.config = dataclasses.replace(tree.config, named_files=still_named)
     if tree.config.branch != status.branch:
         repo.start_branch(tree.config.branch, status.head)
-    Mirror(repo).follow(tree.config.session)
     baseline.record(session, status.head, "baseline", measured, {"carried": True} if carried else {})
     outputs = sorted(tree.ownership.outputs)
     return Opening(

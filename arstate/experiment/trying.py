@@ -4,6 +4,7 @@ from arstate import text
 from arstate.errors import Refused
 from arstate.experiment import guard, jobs
 from arstate.experiment.trial import launch
+from arstate.experiment.trial.job import Job
 from arstate.session import journal
 from arstate.session.journal import JournalEntry
 from arstate.session.session import Session
@@ -17,30 +18,25 @@ LINES = 40
 def try_tree(session: Session, what: str) -> str:
     """On the edits in the session's folder. Returns what to print."""
     changes = guard.pending(session)
-    sides = Sides(session.repo, changes.candidate)
-    sides.capture("candidate")
-    sides.add_commit("best", changes.status.head)
-    return _try(session, what, sides, changes.status.head, "candidate", {})
+    head = changes.status.head
+    return _try(session, what, head, jobs.job(session, "try", {"best": head}, changes.candidate))
 
 
 def try_entries(session: Session, what: str, head: str, entries: Entries, env: dict[str, str]) -> str:
     """On edits that an agent has made in its own worktree."""
-    sides = Sides(session.repo, entries)
-    sides.capture("best")
-    sides.add("candidate", entries)
-    return _try(session, what, sides, head, "best", env)
+    job = jobs.job(session, "try", {}, entries, in_tree="best")
+    job.env |= env
+    Sides(session.repo, entries).add("candidate", entries)
+    return _try(session, what, head, job)
 
 
-def _try(session: Session, what: str, sides: Sides, head: str, in_tree: str, env: dict[str, str]) -> str:
+def _try(session: Session, what: str, head: str, job: Job) -> str:
     setting = SETTING_OF[what]
     if not getattr(session.config, setting):
         add = guard.init_line(session.tree, f"--{setting}", "CMD")
         raise Refused(f"this session has no {what}.", f"Add it with `{add}`.")
-    job = jobs.job(session, "try", {}, sides.paths)
-    job.in_tree = in_tree
     job.command = setting
-    job.env |= env
-    with journal.step(session, JournalEntry(head, sides.paths, in_tree), f"try {what}"):
+    with journal.step(session, JournalEntry(head, job.paths, job.in_tree), f"try {what}"):
         outcome = launch.conduct(job, session.repo.store)
     lines = [line[:200] for line in text.block(outcome.output).splitlines()[-LINES:]]
     if outcome.set_aside:

@@ -54,8 +54,8 @@ def _note(repo: Repo) -> Path:
 
 
 def origin_of(repo: Repo) -> Path | None:
-    origin = files.read_json(_note(repo)).get("origin")
-    return Path(origin) if origin else None
+    with disk.reading_state(_note(repo)) as known:
+        return Path(known["origin"]) if known else None
 
 
 def _add_worktree(repo: Repo, path: Path) -> list[str]:
@@ -98,16 +98,17 @@ def _copy(origin: Path, path: Path, outer: Repo | None) -> None:
 
 def due(session: Session) -> Sides:
     """The files of the original that the best would change. Refuses if they have changed in the meantime."""
-    known = files.read_json(_note(session.repo))
-    if not known:
-        raise Refused("this is no workspace, so there is no original to apply to.", "Merge the session's branch.")
-    origin = Path(known["origin"], session.repo.prefix)
+    with disk.reading_state(_note(session.repo)) as known:
+        if not known:
+            raise Refused("this is no workspace, so there is no original to apply to.", "Merge the session's branch.")
+        origin = Path(known["origin"], session.repo.prefix)
+        base = str(known["base"])
     if not origin.is_dir():
         raise Refused(f"the original, {text.plain(origin)}, is gone.", "Put it back first.")
     best = commit_of(session.best)
-    sides = Sides(session.repo, session.tree.without_harmless(session.repo.changes(known["base"], best)), origin)
+    sides = Sides(session.repo, session.tree.without_harmless(session.repo.changes(base, best)), origin)
     sides.clear()
-    sides.add_commit("base", known["base"])
+    sides.add_commit("base", base)
     sides.add_commit("best", best)
     sides.paths = [path for path in sides.paths if not sides.holds("best", path)]
     if moved := [path for path in sides.paths if not sides.holds("base", path) or _is_blocked(sides, path)]:

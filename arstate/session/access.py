@@ -73,7 +73,8 @@ def give_back_sleep(repo: Repo) -> None:
         wall = time.time()
         awake = time.monotonic()
         files.write_json(path, {"machine": machine, "wall": wall, "awake": awake}, sync=False)
-    if then.get("machine") != machine or awake < then["awake"]:  # another machine, or it was started again
+    is_whole = all(isinstance(then.get(clock), float) for clock in ("wall", "awake"))
+    if not is_whole or then.get("machine") != machine or awake < then["awake"]:  # the last: it was started again
         return
     slept = (wall - then["wall"]) - (awake - then["awake"])
     if slept < SHORTEST_SLEEP:

@@ -17,6 +17,7 @@ from arstate.errors import Refused
 from arstate.log import writer
 from arstate.log.model import History, Run
 from arstate.session import audit, recording
+from arstate.session.mirror import Mirror
 from arstate.session.session import Session
 from arstate.tree import checkout, disk
 from arstate.tree.outputs import Outputs
@@ -44,8 +45,8 @@ def _path(session: Session) -> Path:
 
 
 def _load(session: Session) -> JournalEntry | None:
-    stored = files.read_json(_path(session))
-    return JournalEntry(**stored) if stored else None
+    with disk.reading_state(_path(session)) as stored:
+        return JournalEntry(**stored) if stored else None
 
 
 def _save(session: Session, entry: JournalEntry) -> None:
@@ -93,6 +94,8 @@ def append(session: Session, record: dict[str, Any], config: dict[str, Any] | No
     """Record a result, after a `config` line if there is one; unless that was done before an interruption."""
     if config is None and not (session.folder / layout.LOG).exists():  # as after `git clean -fdx` in mid-run
         audit.rebuild(session.folder)
+    if session.config.session:
+        Mirror(session.repo).follow(session.config.session)
     with recording.writing(session.folder, repo=session.repo) as history:
         session.history = history
         if run := recorded(history, record["attempt"]):

@@ -9,6 +9,7 @@ from arstate.errors import Refused, Stopped
 from arstate.log import progress
 from arstate.log.config import Config
 from arstate.log.model import History, Run
+from arstate.tree import disk
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -21,7 +22,7 @@ class Attempts:
 
     refusals: int = 0
     interrupted: list[tuple[str, int]] = field(default_factory=list)  # the candidate's tree, and when it began
-    retried: str | None = None  # the tree that `retry` made, which may be measured although it was before
+    retried: str = ""  # the tree that `retry` made, which may be measured although it was before
     retries: list[int] = field(default_factory=list)  # the runs that `retry` put back
     undoes: list[int] = field(default_factory=list)  # the keeps that `retry --undo` took out
 
@@ -34,8 +35,9 @@ class Session:
         self.folder = repo.folder
         self.history = history
         self.tree = WorkTree(repo, history.current.config)
-        stored = files.read_json(self.tree.state_file)
-        self.attempts = Attempts(**{key: stored[key] for key in vars(Attempts()) if key in stored})
+        with disk.reading_state(self.tree.state_file) as stored:
+            empty = vars(Attempts())
+            self.attempts = Attempts(**{key: type(empty[key])(stored[key]) for key in empty if stored.get(key)})
         self.recovered: list[str] = []  # the edits that recovery has just put back into the tree
 
     @property

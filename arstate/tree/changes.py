@@ -114,13 +114,12 @@ def is_own_report(folder: Path, path: str) -> bool:
 def follow_users_files(tree: WorkTree, status: Status) -> None:
     """A file is the user's until it is clean. One that vanishes is theirs again if it comes back, as from a stash."""
     ownership = tree.ownership
-    dirty = status.dirty
-    for path in list(ownership.users):
-        if path not in dirty and not names.is_under(path, status.ignored):
+    for path in ownership.users.keys() - status.dirty:
+        if not names.is_under(path, status.ignored):
             then = ownership.users.pop(path)
             if not os.path.lexists(tree.folder / path):
                 ownership.gone[path] = then
-    for path in ownership.gone.keys() & dirty:
+    for path in ownership.gone.keys() & status.dirty:
         then = ownership.gone[path]
         if not (then and then.sha256) or then.sha256 == disk.sha256_of(tree.folder / path):
             ownership.users |= disk.fingerprints(tree.folder, [path], hashed=True)
@@ -141,8 +140,8 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     facts = Facts(
         tree,
         status,
-        in_scope=tree.repo.matching(paths, tree.config.scope, status.head),
-        protected=tree.repo.matching(paths, tree.protected_specs(), status.head),
+        in_scope=tree.in_scope(paths),
+        protected=tree.protected(paths),
         users=users_changed | moved,
         dot_folders=_dot_folders(tree, paths),
     )

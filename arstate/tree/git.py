@@ -116,6 +116,10 @@ def _git(
     return out
 
 
+def _stdin_of(rows: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{row}\0" for row in rows))
+
+
 def _rows(out: bytes) -> list[str]:
     return os.fsdecode(out).split("\0")[:-1]
 
@@ -166,8 +170,9 @@ def create(folder: Path, message: str, ignored: Iterable[str]) -> "Repo":
 
 class Repo:
     def __init__(self, folder: Path) -> None:
-        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
-        top, git_dir, common_dir, prefix = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:4]
+        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix", "--show-object-format")
+        top, git_dir, common_dir, prefix, hashing = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:5]
+        self.id_length = 64 if hashing == "sha256" else 40
         self.folder = folder
         self.top = Path(top)
         self.prefix = prefix  # of the folder, from the top
@@ -424,7 +429,7 @@ class Repo:
 
     def stage(self, commit: str, paths: list[str]) -> None:
         """Make the user's index agree with a commit on these paths alone."""
-        info = self._index_info(self.entries(commit, paths), Blob("0", "0" * len(commit)))
+        info = self._index_info(self.entries(commit, paths), Blob("0", "0" * self.id_length))
         self.index_lock()
         self._write("update-index", "--replace", "-z", "--index-info", stdin=info)
 
@@ -442,34 +447,32 @@ class Repo:
         """An index that holds just these files."""
         index = self.store.with_name(f"index-{os.urandom(6).hex()}")
         index.parent.mkdir(exist_ok=True)
-        present: Entries = {path: blob for path, blob in entries.items() if blob}
         try:
-            if present:
-                self._on_index(index, "update-index", "-z", "--index-info", stdin=self._index_info(present))
+            if info := self._index_info(entries):
+                self._on_index(index, "update-index", "-z", "--index-info", stdin=info)
             yield index
         finally:
             index.unlink(missing_ok=True)
 
     def _index_info(self, entries: Entries, absent: Blob | None = None) -> bytes:
         blobs = ((path, entries[path] or absent) for path in _deletions_first(entries))
-        return os.fsencode("".join(f"{blob.mode} {blob.id}\t{self.prefix}{path}\0" for path, blob in blobs if blob))
+        return _stdin_of(f"{blob.mode} {blob.id}\t{self.prefix}{path}" for path, blob in blobs if blob)
 
-    def matching(self, paths: Iterable[str], pathspecs: Sequence[str], head: str) -> set[str]:
+    def matching(self, paths: Iterable[str], pathspecs: Sequence[str]) -> set[str]:
         """The paths that the pathspecs match, whether or not they exist."""
         matched: set[str] = set()
         rest = set(paths) if pathspecs else set()
         while rest:  # an index cannot hold both `a` and `a/b`, so one of them waits for the next round
-            folders = {str(folder) for path in rest for folder in Path(path).parents}
-            batch = rest - folders
+            batch = rest - {str(folder) for path in rest for folder in Path(path).parents}
             rest -= batch
-            with self._scratch(dict.fromkeys(batch, Blob("100644", head))) as index:
+            with self._scratch(dict.fromkeys(batch, Blob("100644", "1" * self.id_length))) as index:
                 matched.update(_rows(self._on_index(index, "ls-files", "-z", "--", *pathspecs)))
         return matched
 
     def blobs_of(self, before: Entries, present: Sequence[str], store: bool = True) -> Entries:
         """The `present` files as `git add` would make them over `before`. Its other paths come back as None."""
         with self._scratch({path: before[path] for path in present}) as index:
-            names = os.fsencode("".join(f"{path}\0" for path in present))
+            names = _stdin_of(present)
             only_hash = [] if store else ["--info-only"]
             self._on_index(index, "update-index", "--add", "--replace", *only_hash, "-z", "--stdin", stdin=names)
             blobs = _blobs(self._on_index(index, "ls-files", "-z", "-s"), 1)
@@ -480,7 +483,7 @@ class Repo:
         if dict(self.config).get("core.autocrlf", "false") != "false":
             return set(paths)
         asked = ("check-attr", "-z", "--stdin", "filter", "text", "eol", "ident", "working-tree-encoding")
-        rows = _rows(_git(self.folder, *asked, stdin=os.fsencode("".join(f"{path}\0" for path in paths))))
+        rows = _rows(_git(self.folder, *asked, stdin=_stdin_of(paths)))
         return {
             path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")
         }

@@ -96,20 +96,21 @@ class Outputs:
         deleted = {path for path in self.ownership.outputs if self.seen.get(path) and not now.get(path)}
         changed = (written(self.seen, now, self.seen_ns) | deleted) - self.switched
         unknown = changed - self.ownership.outputs - self.doubtful
-        new = self._new_outputs(unknown, self.status) if unknown else set()
+        new = self._new_outputs(unknown) if unknown else set()
         self.ownership.outputs |= new
         self.ownership.products |= new
         self.own.setdefault(self.side, set()).update(changed & self.ownership.outputs)
 
-    def _new_outputs(self, unknown: set[str], status: Status) -> set[str]:
+    def _new_outputs(self, unknown: set[str]) -> set[str]:
         """Those that are surely no file of the user's, who may be at work in the folder too."""
         tree = self.tree
+        status = self.status
         products = [Path(path) for path in self.ownership.products]
         kinds = {(product.parent, product.suffix) for product in products if product.suffix}
         product_folders = names.folders_of(self.ownership.products) & status.ignored
         unknown = unknown - status.changed - self.ownership.users.keys() - self.ownership.guarded.keys()
-        unknown -= tree.repo.matching(unknown, tree.protected_specs(), status.head)
-        in_scope = tree.repo.matching(unknown, tree.config.scope, status.head)
+        unknown -= tree.protected(unknown)
+        in_scope = tree.in_scope(unknown)
         new = set()
         for path in unknown:
             if names.looks_secret(tree.folder, path) or changes.is_own_report(tree.folder, path):
@@ -171,12 +172,8 @@ class Outputs:
         archive = disk.set_aside(self.tree.repo.store, displaced)
         for side in self.own:
             shutil.rmtree(self.store / side, ignore_errors=True)
-        for path in [path for path in self.ownership.outputs if not os.path.lexists(folder / path)]:
-            self._file(_START, path).unlink(missing_ok=True)
-            self.ownership.outputs.remove(path)
-        self.ownership.products &= self.ownership.outputs
-        self.ownership.rebuilt &= self.ownership.outputs
         self.copy_start()
+        self.ownership.forget_outputs({path for path in self.ownership.outputs if not os.path.lexists(folder / path)})
         return archive
 
     def recover(self, begun_ns: int, ended_ns: int) -> Path | None:
@@ -184,22 +181,20 @@ class Outputs:
 
         What was written after the last command had ended is somebody's own work, and stays.
         """
-        status = self.tree.repo.quick_status()
-        now = listing(self.tree, status)
+        self.status = self.tree.repo.quick_status()
+        now = listing(self.tree, self.status)
         meanwhile = {path for path, seen in now.items() if seen and begun_ns <= seen.ctime_ns <= ended_ns}
         meanwhile -= self.switched
-        new = self._new_outputs(meanwhile - self.ownership.outputs, status)
+        new = self._new_outputs(meanwhile - self.ownership.outputs)
         copied = {path for path in self.ownership.outputs if os.path.lexists(self._file(_START, path))}
         stale = new | {path for path in copied | self.ownership.products if path in meanwhile or not now.get(path)}
         displaced = {path: self.tree.folder / path for path in stale}
-        for side in self.store.glob("*/"):
-            if side.is_dir() and side.name != _START:
-                displaced |= {f"{side.name}/{file.name}": file for file in side.iterdir()}
+        sides = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
+        displaced |= {f"{side.name}/{file.name}": file for side in sides for file in side.iterdir()}
         archive = disk.set_aside(self.tree.repo.store, displaced)
         for path in stale:
             self._remove(path)
         self.restore(stale & copied)
-        for side in self.store.glob("*/"):
-            if side.name != _START:
-                shutil.rmtree(side, ignore_errors=True)
+        for side in sides:
+            shutil.rmtree(side, ignore_errors=True)
         return archive

@@ -35,6 +35,11 @@ class Ownership:
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
 
+    def forget_outputs(self, paths: set[str]) -> None:
+        self.outputs -= paths
+        self.products &= self.outputs
+        self.rebuilt &= self.outputs
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Ownership":
         ownership = cls()
@@ -62,7 +67,8 @@ class WorkTree:
         self.folder = repo.folder
         self.config = config
         self.state_file = repo.store / "state.json"
-        self.ownership = Ownership.from_json(files.read_json(self.state_file))
+        with disk.reading_state(self.state_file) as stored:
+            self.ownership = Ownership.from_json(stored)
 
     def save(self) -> None:
         files.write_json(self.state_file, files.read_json(self.state_file) | self.ownership.to_json())
@@ -80,6 +86,12 @@ class WorkTree:
     def protected_specs(self) -> list[str]:
         specs = [spec for spec in self.config.protect if not self._is_elsewhere(spec)]
         return specs + [f":(literal){path}" for path in self.config.named_files]
+
+    def in_scope(self, paths: Iterable[str]) -> set[str]:
+        return self.repo.matching(paths, self.config.scope)
+
+    def protected(self, paths: Iterable[str]) -> set[str]:
+        return self.repo.matching(paths, self.protected_specs())
 
     def untracked_matches(self, specs: Iterable[str]) -> set[str]:
         """The files that some `--protect` values match and git does not track. One elsewhere has its full path."""
@@ -103,10 +115,8 @@ class WorkTree:
         """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
         ownership = self.ownership
         dirty = self.without_harmless(status.dirty).difference(pending)
-        protected = self.repo.matching(dirty, self.protected_specs(), status.head) | self.untracked_protected()
-        ownership.outputs -= protected
-        ownership.products &= ownership.outputs
-        ownership.rebuilt &= ownership.outputs
+        protected = self.protected(dirty) | self.untracked_protected()
+        ownership.forget_outputs(protected)
         ownership.guarded = disk.fingerprints(self.folder, {*layout.SCRIPTS, *protected} - status.nested, hashed=True)
         ownership.users = disk.fingerprints(self.folder, dirty - ownership.outputs, hashed=True)
         ownership.gone = {}

@@ -106,11 +106,10 @@ class Baseline(Trial):
         written = {path for path in tree.without_harmless(written) if not names.is_secret_name(path)}
 
         tracked = {path for path in written & status.changed if not names.LOCK_FILE.search(path)}
-        rewritten = tree.repo.matching(tracked, self.config.scope, status.head)
-        rewritten |= tree.repo.matching(tracked, tree.protected_specs(), status.head)
+        rewritten = tree.in_scope(tracked) | tree.protected(tracked)
         rewritten |= set(filter(names.is_test_or_benchmark, tracked))
         built = self._named_products(written)
-        rewritten |= {path for path in disk.changed(tree.folder, ownership.guarded) if path not in built}
+        rewritten |= disk.changed(tree.folder, ownership.guarded) - built
         if rewritten:
             advice = f"if it is generated, add --scope {shlex.quote(':!' + min(rewritten))}"
             raise Failed("crash", "rewritten", f"{text.listed(sorted(rewritten))} was rewritten ({advice})")
@@ -134,8 +133,9 @@ class Baseline(Trial):
         protected = self.tree.untracked_protected()
         ownership.snapshots |= protected - ownership.guarded.keys()
         ownership.guarded |= disk.fingerprints(self.tree.folder, protected - ownership.guarded.keys(), hashed=True)
-        ownership.outputs = (ownership.outputs | written) - protected
-        ownership.products = (ownership.products | made) & ownership.outputs
+        ownership.outputs |= written
+        ownership.products |= made
+        ownership.forget_outputs(protected)
         ownership.users = {path: seen for path, seen in ownership.users.items() if path not in ownership.outputs}
 
     def _plan_proof(self) -> ProofPlan:

@@ -72,8 +72,8 @@ class Job:
     known: Known
     commits: dict[str, str]
     paths: list[str]
+    in_tree: str  # the side that the tree holds at the start
     status: Status | None = None  # if one was taken just now
-    in_tree: str = "candidate"  # the side that the tree holds at the start
     reference: str = "best"  # the side to beat
     no_worse: bool = False
     doubt_best: bool = False  # whether files around the code have changed since the best was measured

@@ -1,12 +1,11 @@
 """Where a trial's commands run: in the project's own folder, or in a fresh checkout of a side's commit."""
 
-import dataclasses
 import shutil
 import sys
 import time
 from pathlib import Path
 
-from arstate import files, layout, locks, text
+from arstate import files, layout, text
 from arstate.experiment.trial.job import Failed, Job, ProofPlan, time_limit, void
 from arstate.measure.process import Children, Finished
 from arstate.session import journal
@@ -26,19 +25,19 @@ def label(what: str) -> str:
 class Shell:
     """Runs the session's commands, each named by its setting, and tells `status` which one is running."""
 
-    def __init__(self, job: Job, store: Path, children: Children) -> None:
+    def __init__(self, job: Job, children: Children) -> None:
         self.job = job
         self.children = children
-        self.output_file = store / "command"
+        self.running = files.read_json(job.folder / layout.RUNNING)  # a `locks.Running`; none in a worker's folder
+        self.output_file = job.repo.store / "command"
         self.seconds: dict[str, float] = {}  # the longest that each command took
         self.shown = ""  # the end of the output that is worth keeping with the result
 
     def run(self, what: str, folder: Path, env: dict[str, str], step: str, limit: float | None) -> Finished:
-        marker = self.job.folder / layout.RUNNING
-        if running := files.read_json(marker):
+        if self.running:
             output = "" if what == "holdout" else f"{self.output_file}.out"
-            running_now = dataclasses.replace(locks.Running(**running), step=step, output=output)
-            files.write_json(marker, dataclasses.asdict(running_now), sync=False)
+            now = self.running | {"step": step, "output": output}
+            files.write_json(self.job.folder / layout.RUNNING, now, sync=False)
         _show_progress(f"{step}...")
         try:
             done = self.children.run(

@@ -33,7 +33,7 @@ class Trial:
         self.status = job.status or job.repo.status()
         watched = [path for path in self.tree.ownership.users if not changes.is_own_report(job.folder, path)]
         self.users_files = disk.fingerprints(job.folder, watched)
-        self.shell = Shell(job, self.tree.repo.store, children)
+        self.shell = Shell(job, children)
         self.retries = Retries(job.known.flaky)
         shutil.rmtree(journal.scratch(job.folder), ignore_errors=True)
         self.in_place = InPlace(job, self.tree, self.shell, self.status)
