@@ -102,6 +102,17 @@ def test_a_make_that_compares_whole_seconds_judges_rightly(project, built_before
     assert project.read("built") == "80\n"
 
 
+def test_a_product_deep_in_an_ignored_folder_and_built_just_before_init_is_an_output(project):
+    newer = "import os, sys; sys.exit(int(os.stat('src/value').st_mtime) <= int(os.stat('out/bin/built').st_mtime))"
+    project.commit({".gitignore": "out\n", "make.py": newer})
+    build = "mkdir -p out/bin; cp src/value out/bin/built"
+    time.sleep(1 - time.time() % 1)  # so that `init` most likely begins in the second of this build
+    project.sh(f"{build}; touch -t 202001010000 out")
+    make = f"if [ ! -e out/bin/built ] || {PYTHON} -S make.py; then {build}; fi"
+    project.init("--prepare", make, "--command", "cat out/bin/built")
+    assert project.verdict(90) == ("keep", "better")
+
+
 def test_a_tracked_output_belongs_to_the_code_in_the_tree(project):
     project.commit({"report.txt": "old", "bench.sh": "cp src/value report.txt; cat src/value"})
     project.init("--noisy")

@@ -20,7 +20,7 @@ from arstate.log.config import SETTINGS, Config
 from arstate.session import access, recording
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session, commit_of
-from arstate.tree import changes, disk, git, names
+from arstate.tree import changes, disk, git, names, outputs
 from arstate.tree.git import Repo, Status
 from arstate.tree.outputs import SECOND
 from arstate.tree.ownership import Ownership, WorkTree
@@ -113,10 +113,8 @@ def _measured(session: Session, config: Config) -> Opening:
     if tree.config.branch != status.branch:
         repo.start_branch(tree.config.branch, status.head)
     baseline.record(session, status.head, "baseline", measured, {"carried": True} if carried else {})
-    outputs = sorted(tree.ownership.outputs)
-    return Opening(
-        session.history, sorted(editable - set(outputs)), outputs, sorted(pending), *_findings(measured, tree)
-    )
+    made = tree.ownership.outputs
+    return Opening(session.history, sorted(editable - made), sorted(made), sorted(pending), *_findings(measured, tree))
 
 
 def _findings(measured: Measurement, tree: WorkTree) -> tuple[list[str], str]:
@@ -235,11 +233,11 @@ def _carried(session: Session, status: Status, pending: Collection[str], differe
 
 def _touch(tree: WorkTree, status: Status, editable: set[str]) -> None:
     """A build that is up to date writes nothing, and its products would pass for the user's files."""
-    untracked = tree.without_outputs(status.new | status.ignored)
-    if not untracked or len(editable) > MAX_TOUCHED:
+    if not tree.without_outputs(status.new | status.ignored) or len(editable) > MAX_TOUCHED:
         return
-    programs = [path for path in untracked if os.access(tree.folder / path, os.X_OK)]
-    newest = max((seen.mtime_ns for seen in disk.fingerprints(tree.folder, programs).values() if seen), default=0)
-    if newest // SECOND == (now := disk.now(tree.repo.store)) // SECOND:
+    now = disk.now(tree.repo.store)
+    listed = outputs.listing(tree, status, whole=True)
+    just_made = [path for path, seen in listed.items() if seen and seen.mtime_ns // SECOND == now // SECOND]
+    if any(path in tree.config.named_files or os.access(tree.folder / path, os.X_OK) for path in just_made):
         time.sleep(1.01 - now % SECOND / SECOND)  # Make 3.81 compares whole seconds
     disk.touch(tree.folder, (path for path in editable if not names.MANIFEST.search(path)))
