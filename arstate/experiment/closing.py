@@ -9,7 +9,7 @@ from pathlib import Path
 from arstate import files, layout, locks, text
 from arstate.errors import Refused
 from arstate.experiment import edits, guard
-from arstate.log import progress, reader
+from arstate.log import reader
 from arstate.session import access
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session
@@ -43,7 +43,7 @@ def _leave_branch(session: Session) -> str:
     stays = f"The branch {branch} stays." if repo.tip(branch) else ""
     if repo.branch() != branch:
         return stays
-    if progress.of(session.folder, session.history).state == "active":
+    if session.is_active:
         guard.require_no_edits(edits.pending(session))
     base = session.config.base_branch
     homes = [base] if base and repo.tip(base) else []

@@ -40,10 +40,11 @@ def finalize(session: Session) -> Review:
     first = commit_of(session.study_runs[0])
     on_branch = session.repo.commits(f"{first}..{head}")
     keeps = _keeps_among(session, on_branch)
+    others = [commit for commit in on_branch if commit.id not in keeps.values()]
     whole = _without(session, head, keeps)
     event: dict[str, Any] = {"type": "final", "best": session.best.number, "checks": True, "pairs": 0}
     if whole.undone:
-        event |= _measure(session, head, whole, keeps, on_branch)
+        event |= _measure(session, head, whole, keeps, others)
     elif keeps:  # somebody has rewritten the lines of the latest keep, so there is nothing to compare with
         event["checks"] = None
     with recording.writing(session.folder, repo=session.repo) as history:
@@ -55,7 +56,7 @@ def finalize(session: Session) -> Review:
     review = Review(
         start=first,
         keeps=keeps,
-        other_commits=[f"{commit.id[:7]} {commit.subject}" for commit in on_branch if commit.id not in keeps.values()],
+        other_commits=[f"{commit.id[:7]} {commit.subject}" for commit in others],
         test_changes=strength.for_review(tests),
         skipped_hook=bool(keeps) and session.repo.has_pre_commit_hook(),
         diff=session.repo.diff(before, head),
@@ -97,16 +98,11 @@ def _without(session: Session, head: str, keeps: dict[int, str]) -> Start:
     return start
 
 
-def _measure(
-    session: Session, head: str, start: Start, keeps: dict[int, str], on_branch: list[Commit]
-) -> dict[str, Any]:
+def _measure(session: Session, head: str, start: Start, keeps: dict[int, str], others: list[Commit]) -> dict[str, Any]:
     """The keys of the `final` event that come from measuring."""
     outcome = _compare(session, head, start.commit)
-    if outcome.reason == "void":  # the old code may not run with what the user has committed since
-        others = [commit.id for commit in on_branch if commit.id not in keeps.values()]
-        later = {
-            number: commit for number, commit in keeps.items() if others and session.repo.is_ancestor(others[0], commit)
-        }
+    if outcome.reason == "void" and others:  # the old code may not run with what the user has committed since
+        later = {number: commit for number, commit in keeps.items() if session.repo.is_ancestor(others[0].id, commit)}
         if later and len(later) < len(start.undone):
             start = _without(session, head, later)
             outcome = _compare(session, head, start.commit)

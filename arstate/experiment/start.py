@@ -15,7 +15,7 @@ from arstate.errors import Busy, Refused
 from arstate.experiment import baseline, guard, jobs, named, workspace
 from arstate.experiment.baseline import Measurement
 from arstate.experiment.trial.job import Outcome, rules_of
-from arstate.log import progress, writer
+from arstate.log import writer
 from arstate.log.config import SETTINGS, Config
 from arstate.session import access, recording
 from arstate.session.mirror import Mirror
@@ -77,6 +77,7 @@ def _reported(folder: Path, config: Config) -> Opening:
 
 def _measured(session: Session, config: Config) -> Opening:
     repo = session.repo
+    tree = session.tree
     status = repo.status()
     if not status.head:
         raise Refused("this repository has no commit yet.", "Commit the code first.")
@@ -84,10 +85,9 @@ def _measured(session: Session, config: Config) -> Opening:
         raise Refused(f"a {unfinished} is in progress.", "Finish it first.")
     study = session.history.study
     earlier = study[-1].config if study else None
-    session.tree.config = _in_study(session, config, earlier, status)
+    tree.config = _in_study(session, config, earlier, status)
     if not earlier:
-        session.tree.ownership = Ownership()
-    tree = session.tree
+        tree.ownership = Ownership()
     tree.config = dataclasses.replace(tree.config, named_files=named.protected(tree))
     editable = _editable(tree)
     _require_own_code(tree)
@@ -209,7 +209,7 @@ def _is_at_the_best(session: Session, status: Status) -> bool:
 
 def _pending(session: Session, status: Status) -> set[str]:
     """The agent's edits, under the new settings. While the session is paused or finished, edits are the user's."""
-    if progress.of(session.folder, session.history).state != "active":
+    if not session.is_active:
         return set()
     changes.follow_users_files(session.tree, status)
     found = changes.survey(session.tree, status)

@@ -3,7 +3,6 @@
 With no record in the journal, settling puts the tree back. With one, it commits or reverts, and records once.
 """
 
-import dataclasses
 import shutil
 import sys
 from collections.abc import Iterator
@@ -51,14 +50,18 @@ def _load(session: Session) -> JournalEntry | None:
 
 def _save(session: Session, entry: JournalEntry) -> None:
     entry.branch = entry.branch or session.config.branch
-    files.write_json(_path(session), dataclasses.asdict(entry))
+    files.write_json(_path(session), vars(entry))
+
+
+def _announce(session: Session, description: str) -> None:
+    running = layout.private(session.folder, "running.json")
+    files.write_json(running, vars(locks.Running(description)), sync=False)
 
 
 @contextmanager
 def step(session: Session, entry: JournalEntry, description: str) -> Iterator[None]:
     """A block that switches sides. Set `entry.record` in it to decide; the tree and the log follow when it ends."""
-    running = layout.private(session.folder, "running.json")
-    files.write_json(running, dataclasses.asdict(locks.Running(description)), sync=False)
+    _announce(session, description)
     try:
         entry.begun = disk.now(session.repo.store)
         _save(session, entry)
@@ -76,7 +79,7 @@ def step(session: Session, entry: JournalEntry, description: str) -> Iterator[No
 def switch_to(session: Session, entry: JournalEntry, description: str) -> None:
     """Put the side `entry.then` into the tree. After a kill, the next command completes that."""
     entry.done = True
-    files.write_json(layout.private(session.folder, "running.json"), {"description": description}, sync=False)
+    _announce(session, description)
     _save(session, entry)
     _settle(session)
 
@@ -194,8 +197,8 @@ def _restore_outputs(session: Session, entry: JournalEntry) -> Path | None:
 
 def _count_interruption(session: Session, entry: JournalEntry) -> None:
     """A candidate whose `run` the shell always cuts short must not be tried all night."""
-    earlier = [(tree, begun) for tree, begun in session.attempts.interrupted if tree == entry.tree]
-    earlier = [(tree, begun) for tree, begun in earlier if begun != entry.begun]
+    interrupted = session.attempts.interrupted
+    earlier = [(tree, begun) for tree, begun in interrupted if tree == entry.tree and begun != entry.begun]
     session.attempts.interrupted = [*earlier, (entry.tree, entry.begun)]
     session.save_attempts()
     if entry.tree and earlier and entry.then == "candidate":

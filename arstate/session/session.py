@@ -1,6 +1,5 @@
 """What every step of an experiment works with: the working tree, the log, and what the last attempts left."""
 
-import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -46,7 +45,11 @@ class Session:
 
     def save_attempts(self) -> None:
         state_file = self.tree.state_file
-        files.write_json(state_file, files.read_json(state_file) | dataclasses.asdict(self.attempts))
+        files.write_json(state_file, files.read_json(state_file) | vars(self.attempts))
+
+    @property
+    def is_active(self) -> bool:
+        return progress.of(self.folder, self.history).state == "active"
 
     @property
     def best(self) -> Run:

@@ -19,9 +19,10 @@ SECOND = 10**9
 _START = "copies"  # the folder of the copies from which every side starts
 
 
-def listing(tree: WorkTree, status: Status, whole: bool = False) -> Fingerprints:
+def listing(tree: WorkTree, status: Status | None = None, whole: bool = False) -> Fingerprints:
     """The files that commands may write. Of a large ignored folder with no output in it, only the first are listed."""
     ownership = tree.ownership
+    status = status or tree.repo.quick_status()
     output_folders = names.folders_of(ownership.outputs)
     paths = (status.dirty | ownership.outputs) - status.nested
     for entry in tree.without_harmless(status.ignored):
@@ -45,6 +46,7 @@ class Outputs:
 
     def __init__(self, tree: WorkTree, switched: Iterable[str], side: str) -> None:
         self.tree = tree
+        self.folder = tree.folder
         self.ownership = tree.ownership
         self.store = tree.repo.store / "outputs"
         self.switched = set(switched)
@@ -63,21 +65,21 @@ class Outputs:
     def copy_start(self) -> None:
         """Bring the copies up to date with the tree."""
         for path in self.ownership.outputs:
-            source = self.tree.folder / path
+            source = self.folder / path
             copy = self._file(_START, path)
             if disk.has_changed(source, Fingerprint.of(copy)):
                 copy.unlink(missing_ok=True)
-                if disk.present(self.tree.folder, path):
+                if disk.present(self.folder, path):
                     disk.copy(source, copy)
 
     def built_by_hand(self) -> list[str]:
         """The products that differ from their copies: somebody has run a build since the last trial."""
         copies = {path: Fingerprint.of(self._file(_START, path)) for path in self.ownership.products}
-        return sorted(disk.changed(self.tree.folder, {path: seen for path, seen in copies.items() if seen}))
+        return sorted(disk.changed(self.folder, {path: seen for path, seen in copies.items() if seen}))
 
     def restore(self, paths: Iterable[str]) -> None:
         for path in paths:
-            disk.copy(self._file(_START, path), self.tree.folder / path)
+            disk.copy(self._file(_START, path), self.folder / path)
 
     def look(self) -> None:
         """From here on, what changes was written by the commands of the side in the tree."""
@@ -130,13 +132,13 @@ class Outputs:
             return
         leaving = self.own.get(self.side, set())
         for path in leaving:
-            if disk.present(self.tree.folder, path):
+            if disk.present(self.folder, path):
                 self._file(self.side, path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(self.tree.folder / path, self._file(self.side, path))
+                shutil.move(self.folder / path, self._file(self.side, path))
         coming = self.own.setdefault(side, set(without))
         for path in leaving | coming:
             source = self._file(side if path in coming else _START, path)
-            target = self.tree.folder / path
+            target = self.folder / path
             if not os.path.lexists(source):
                 self._remove(path)
             elif path in coming:
@@ -148,21 +150,21 @@ class Outputs:
 
     def _remove(self, path: str) -> None:
         """Its folder stays: a build may count on a folder that it made once."""
-        if disk.present(self.tree.folder, path):
-            (self.tree.folder / path).unlink()
+        if disk.present(self.folder, path):
+            (self.folder / path).unlink()
 
     def age(self) -> None:
         """Date the newest outputs back. Make 3.81 compares whole seconds, and would take them for up to date."""
         if not self.ownership.outputs:
             return
         latest = disk.now(self.store) // SECOND * SECOND - 1000  # the end of the last second
-        for path, seen in disk.fingerprints(self.tree.folder, self.ownership.outputs).items():
+        for path, seen in disk.fingerprints(self.folder, self.ownership.outputs).items():
             if seen and seen.mtime_ns > latest:
-                os.utime(self.tree.folder / path, ns=(latest, latest), follow_symlinks=False)
+                os.utime(self.folder / path, ns=(latest, latest), follow_symlinks=False)
 
     def finish(self) -> Path | None:
         """The side in the tree stays. Returns the archive of the files that it has no version of its own of."""
-        folder = self.tree.folder
+        folder = self.folder
         displaced: dict[str, Path] = {}
         for side, paths in self.own.items():
             stored = [path for path in paths if os.path.lexists(self._file(side, path))]
@@ -188,7 +190,7 @@ class Outputs:
         new = self._new_outputs(meanwhile - self.ownership.outputs)
         copied = {path for path in self.ownership.outputs if os.path.lexists(self._file(_START, path))}
         stale = new | {path for path in copied | self.ownership.products if path in meanwhile or not now.get(path)}
-        displaced = {path: self.tree.folder / path for path in stale}
+        displaced = {path: self.folder / path for path in stale}
         sides = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
         displaced |= {f"{side.name}/{file.name}": file for side in sides for file in side.iterdir()}
         archive = disk.set_aside(self.tree.repo.store, displaced)

@@ -79,9 +79,12 @@ class WorkTree:
     def without_outputs(self, paths: Iterable[str]) -> set[str]:
         return self.without_harmless(paths) - self.ownership.outputs
 
+    def _place_of(self, spec: str) -> Path:
+        return (self.folder / Path(spec).expanduser()).resolve()
+
     def _is_elsewhere(self, spec: str) -> bool:
         """Whether a `--protect` names a place that git's pathspecs cannot reach from here."""
-        return not (self.folder / Path(spec).expanduser()).resolve().is_relative_to(self.folder)
+        return not self._place_of(spec).is_relative_to(self.folder)
 
     def protected_specs(self) -> list[str]:
         specs = [spec for spec in self.config.protect if not self._is_elsewhere(spec)]
@@ -99,7 +102,7 @@ class WorkTree:
         matches: set[str] = set()
         for spec in specs:
             if self._is_elsewhere(spec):
-                place = (self.folder / Path(spec).expanduser()).resolve()
+                place = self._place_of(spec)
                 entry = f"{place}/" if place.is_dir() else str(place)
                 matches.update(disk.walk(self.folder, entry, None) if place.exists() else ())
             else:

@@ -9,8 +9,7 @@ from dataclasses import replace
 from arstate import text, verdict
 from arstate.experiment import named
 from arstate.experiment.trial import same
-from arstate.experiment.trial.bench import Bench
-from arstate.experiment.trial.job import BENCHMARKS, Failed, ProofPlan
+from arstate.experiment.trial.job import BENCHMARKS, Failed, Outcome, ProofPlan
 from arstate.experiment.trial.places import InCheckout
 from arstate.experiment.trial.trial import Trial
 from arstate.tree import dependencies, disk, names, outputs
@@ -23,13 +22,11 @@ class Baseline(Trial):
     """A job of the kind "settings" keeps the stored value, and only tries the other commands."""
 
     def decide(self) -> None:
-        self.outcome.status = "keep"
-        self.outcome.reason = "baseline"
-        self.outcome.method = "checks"
+        self.outcome = Outcome("keep", "baseline", method="checks")
         self.in_place.switch("best")
         self.in_place.install()
         self.started_ns = disk.now(self.tree.repo.store)
-        self.before = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+        self.before = outputs.listing(self.tree, whole=True)
         self.in_place.show("best")
         self._find_rebuilt()
         self._check_first()
@@ -43,8 +40,8 @@ class Baseline(Trial):
         self.profile()
         self._learn_outputs()
         self.known.observed.seconds |= self.shell.seconds
+        self.known.tests = self.outcome.tests = self.shell.tests
         self.known.plan = self._plan_proof()
-        self.known.tests = self.outcome.tests
         is_proven = self.known.plan.in_checkout and self.job.has_something_to_prove
         self.outcome.proof = "checkout" if is_proven else "in place"
         self.outcome.known = self.known
@@ -55,7 +52,7 @@ class Baseline(Trial):
     def _find_rebuilt(self) -> None:
         """A build that is not incremental needs none of its earlier products, and one of them may be stale."""
         if self.config.prepare and self.shell.seconds["prepare"] < PROOF_SECONDS:
-            built = outputs.listing(self.tree, self.tree.repo.quick_status(), whole=True)
+            built = outputs.listing(self.tree, whole=True)
             products = outputs.written(self.before, built, self.started_ns)
             time.sleep(0.02)  # so that a file written again gets a later time
             self.in_place.run_build_step("prepare")
@@ -64,7 +61,7 @@ class Baseline(Trial):
 
     def _check_first(self) -> None:
         """They fail sooner than a calibration ends. But they may test what only the benchmark builds."""
-        if self.checks_are_the_benchmark and self.job.kind == "baseline":
+        if self.job.checks_are_the_benchmark and self.job.kind == "baseline":
             return
         try:
             self.check(self.in_place)
@@ -75,7 +72,7 @@ class Baseline(Trial):
             self.check(self.in_place, once=True)
 
     def _calibrate(self, what: str) -> None:
-        bench = Bench(self.in_place, self.retries, what)
+        bench = self.bench(what)
         found = verdict.calibrate(bench, self.rng, self.job.rules)
         self.known.memories[what] = found.if_kept
         if what != "command":
@@ -85,8 +82,6 @@ class Baseline(Trial):
         self.outcome.notes += bench.readings[0].notes
         if bench.last:
             self.outcome.cpu_share = bench.last.cpu / bench.last.wall
-        if self.checks_are_the_benchmark:
-            self.outcome.tests = bench.tests
         for bound in bench.bounds:
             if bound.name not in self.outcome.metrics:
                 raise Failed("crash", "limit", f"--limit names {bound.name}, which is no secondary metric")
@@ -97,8 +92,8 @@ class Baseline(Trial):
         tree = self.tree
         ownership = tree.ownership
         status = tree.repo.status()
-        self.in_place.outputs.collect(status)
-        self.in_place.outputs.doubtful.clear()
+        self.outputs.collect(status)
+        self.outputs.doubtful.clear()
         if status.head != self.status.head:
             raise Failed("crash", "moved", "HEAD moved meanwhile")
         written = outputs.written(self.before, outputs.listing(tree, status, whole=True), self.started_ns)
@@ -165,8 +160,8 @@ class Baseline(Trial):
                 checkout.show("best")
                 if self.config.command and not self.job.is_slow:
                     plan = self._try_benchmark(checkout, plan)
-                if self.config.checks and not self.checks_are_the_benchmark:
-                    self.retries.run(checkout, "checks")
+                if not self.job.checks_are_the_benchmark:
+                    self.check(checkout)
                 checkout.require_unchanged()
             except Failed as failure:
                 return ProofPlan(in_checkout=False, why_not=f"in a fresh checkout, {failure.detail}")
@@ -185,7 +180,7 @@ class Baseline(Trial):
         return plan
 
     def _try_benchmark(self, checkout: InCheckout, plan: ProofPlan) -> ProofPlan:
-        bench = Bench(checkout, self.retries, "command")
+        bench = self.bench(place=checkout)
         expected = self.known.memories["command"].value
         if bench.measure("best", 1) == expected or not self.known.is_exact():
             return plan

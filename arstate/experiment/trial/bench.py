@@ -10,7 +10,6 @@ from arstate.experiment.trial.places import Place, label
 from arstate.measure import metrics
 from arstate.measure.bounds import Bound
 from arstate.measure.process import Finished
-from arstate.tree import strength
 
 
 class Bench:
@@ -24,7 +23,6 @@ class Bench:
         # Of the side that is being measured:
         self.readings: list[metrics.Reading] = []
         self.last: Finished | None = None
-        self.tests: int | None = None  # how many passed, where the benchmark is the checks
 
     def now(self) -> float:
         return time.monotonic()
@@ -39,11 +37,9 @@ class Bench:
             self._execute(seed)
         self.place.is_cold = False
         done = self._execute(seed)
-        is_shown = self.what == "command" and self.place.side == self.job.measured_side
+        is_shown = self.what == "command" and self.place.is_measured
         if is_shown:
             self.place.shell.shown = done.tail()
-        if is_shown and config.checks == config.command:
-            self.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
         try:
             expected = self.job.known.observed.shapes.get(self.what)
             reading = metrics.read(done, config.metric, config.pattern, config.clock, expected)
@@ -54,7 +50,7 @@ class Bench:
         if self.job.kind == "baseline" and expected is None:  # later executions may print another unit
             judged = {config.metric, *(bound.name for bound in self.bounds)} & reading.shape.keys()
             self.job.known.observed.shapes[self.what] = {name: reading.shape[name] for name in judged}
-        if self.place.side == self.job.measured_side:
+        if self.place.is_measured:
             self.readings.append(reading)
             self.last = done
         value = reading.values[config.metric]

@@ -28,7 +28,7 @@ class Retries:
     def run(self, place: Place, what: str, seed: int = 0, step: str = "", once: bool = False) -> Finished:
         """Run a command on the side that the place holds, until it succeeds or has clearly failed."""
         key = (what, place.side == "candidate")
-        has_worked = what in self.known or self.attempts[key] > 0 or place.side != place.job.measured_side
+        has_worked = what in self.known or self.attempts[key] > 0 or not place.is_measured
         for attempt in range(1, MOST_ATTEMPTS + 1):
             shown = place.shell.shown
             place.before_execution()

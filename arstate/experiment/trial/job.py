@@ -96,6 +96,10 @@ class Job:
         return "candidate" if self.kind == "confirm" else "best"
 
     @property
+    def checks_are_the_benchmark(self) -> bool:
+        return self.config.checks == self.config.command
+
+    @property
     def is_slow(self) -> bool:
         """Whether executions of the benchmark are too dear to spend one on a proof."""
         memory = self.known.memories.get("command")

@@ -6,7 +6,7 @@ from contextlib import closing
 from arstate import text, verdict
 from arstate.experiment.trial import same
 from arstate.experiment.trial.bench import Bench, LimitBroken, Measured
-from arstate.experiment.trial.job import Failed
+from arstate.experiment.trial.job import Failed, Outcome
 from arstate.experiment.trial.places import InCheckout, Place, label
 from arstate.experiment.trial.trial import Trial
 from arstate.tree import strength
@@ -21,7 +21,7 @@ class Noisy(Exception):
 class Proving(Trial):
     """A trial in which the candidate's commit must work on its own."""
 
-    def prove(self, bench: Bench | None, exact: Verdict | None = None) -> Verdict | None:
+    def prove(self, exact: Verdict | None = None) -> Verdict | None:
         """Pass the checks, in a fresh checkout if possible. An `exact` verdict is returned as it holds there."""
         if self.known.plan.in_checkout and (exact or self.job.has_something_to_prove):
             with closing(InCheckout(self.in_place, self.known.plan)) as checkout:
@@ -30,7 +30,7 @@ class Proving(Trial):
                 except Failed as failure:
                     there = failure
                     output_there = self.shell.shown
-            self._prove_in_place(bench, exact, once=True)  # code that is simply broken fails here too
+            self._prove_in_place(exact, once=True)  # code that is simply broken fails here too
             if there.reason == "void":
                 self.outcome.notes.append(f"checked in place only: in a fresh checkout, {there.detail}.")
             elif self._best_works_in_checkout():
@@ -38,16 +38,14 @@ class Proving(Trial):
                 detail = f"it needs a file that is in no commit: in a fresh checkout, {there.detail}"
                 raise Failed("checks_failed", "incomplete", detail)
         else:
-            self._prove_in_place(bench, exact)
+            self._prove_in_place(exact)
         self.outcome.proof = "in place"
         return exact
 
-    def _prove_in_place(self, bench: Bench | None, exact: Verdict | None, once: bool = False) -> None:
+    def _prove_in_place(self, exact: Verdict | None, once: bool = False) -> None:
         if exact:
             self._repeat_in_place(exact)
-        if bench and self.checks_are_the_benchmark:
-            self.outcome.tests = bench.tests
-        else:
+        if not self.job.checks_are_the_benchmark:
             self.check(self.in_place, once)
 
     def _repeat_in_place(self, exact: Verdict) -> None:
@@ -55,21 +53,18 @@ class Proving(Trial):
             raise Noisy
 
     def _value(self, place: Place, side: str) -> float:
-        return Bench(place, self.retries, "command").measure(side, self.rng.getrandbits(31))
+        return self.bench(place=place).measure(side, self.fresh_seed())
 
     def _prove_in_checkout(self, checkout: InCheckout, exact: Verdict | None) -> Verdict | None:
         has_value = bool(exact) and self.known.plan.same_value
         if exact and not has_value:
             self._repeat_in_place(exact)
         checkout.show("candidate")
-        bench = Bench(checkout, self.retries, "command")
         value = None
         # The checks may test what the benchmark builds.
-        if self.config.command and (has_value or self.checks_are_the_benchmark or not self.job.is_slow):
-            value = bench.measure("candidate", self.rng.getrandbits(31))
-        if self.checks_are_the_benchmark:
-            self.outcome.tests = bench.tests
-        else:
+        if self.config.command and (has_value or self.job.checks_are_the_benchmark or not self.job.is_slow):
+            value = self._value(checkout, "candidate")
+        if not self.job.checks_are_the_benchmark:
             self.check(checkout)
         checkout.require_unchanged()
         self.outcome.proof = "checkout"
@@ -102,10 +97,8 @@ class Proving(Trial):
 class Experiment(Proving):
     def decide(self) -> None:
         if self.config.no_metric:
-            self.outcome.status = "keep"
-            self.outcome.reason = "passed"
-            self.outcome.method = "checks"
-            self.prove(None)
+            self.outcome = Outcome("keep", "passed", method="checks")
+            self.prove()
             self._hold_to_the_rest()
             return
         try:
@@ -120,7 +113,7 @@ class Experiment(Proving):
         return "candidate" if self.outcome.status == "keep" and not self.job.disposable else "best"
 
     def _judge(self, rules: Rules) -> Verdict:
-        bench = Bench(self.in_place, self.retries, "command")
+        bench = self.bench()
         memory = self.known.memories["command"]
         try:
             found = verdict.judge(bench, self.rng, memory, rules, self.job.no_worse, self.job.doubt_best)
@@ -136,7 +129,7 @@ class Experiment(Proving):
         if found.keep:
             # To repeat an execution of minutes would cost a tenth of the night. `finalize` does that for the best.
             is_repeated = found.method == "exact" and memory.seconds < VERY_SLOW
-            found = self.prove(bench, found if is_repeated else None) or found
+            found = self.prove(found if is_repeated else None) or found
             self._note_verdict(found, bench)
         return found
 
@@ -146,6 +139,7 @@ class Experiment(Proving):
 
     def _hold_to_the_rest(self) -> None:
         """All else that a winner must pass."""
+        self.outcome.tests = self.shell.tests
         passed_before = self.known.tests
         if passed_before and (self.outcome.tests or 0) < passed_before:
             detail = f"{self.outcome.tests or 'no'} tests passed, where {passed_before} did before"
@@ -164,12 +158,12 @@ class Experiment(Proving):
             self.outcome.notes.append(f"there is no profile: {failure.detail}.")
 
     def _judge_holdout(self) -> Verdict:
-        bench = Bench(self.in_place, self.retries, "holdout")
+        bench = self.bench("holdout")
         memory = self.known.memories["holdout"]
         # Its data may have changed unseen, and it runs only for winners, so an exact value is never taken as stored.
         doubt_best = self.job.doubt_best or self.known.is_exact("holdout")
         held = verdict.judge(bench, self.rng, memory, self.job.rules, self.job.no_worse, doubt_best)
-        if held.keep and held.method == "exact" and bench.measure("candidate", self.rng.getrandbits(31)) != held.value:
+        if held.keep and held.method == "exact" and bench.measure("candidate", self.fresh_seed()) != held.value:
             noisy = dataclasses.replace(self.job.rules, noisy=True)
             held = verdict.judge(bench, self.rng, memory, noisy, self.job.no_worse, doubt_best)
         self.outcome.holdout_noise = held.if_dropped.to_json()
@@ -196,18 +190,16 @@ class Confirmation(Proving):
     """The best is the candidate here, and the code that the study began with is the side to beat."""
 
     def decide(self) -> None:
-        bench = None
-        self.outcome.status = "keep"
-        self.outcome.reason = "passed"
+        self.outcome = Outcome("keep", "passed")
         if self.config.command:
-            bench = Bench(self.in_place, self.retries, "command")
+            bench = self.bench()
             self.note(verdict.confirm(bench, self.rng, self.known.memories["command"], self.job.rules), bench)
         if self.config.holdout:
-            holdout = Bench(self.in_place, self.retries, "holdout")
+            holdout = self.bench("holdout")
             held = verdict.confirm(holdout, self.rng, self.known.memories["holdout"], self.job.rules)
             self.outcome.holdout = held.reason
-        if self.config.checks and not (self.checks_are_the_benchmark and self.job.is_slow):
-            self.prove(bench)
+        if self.config.checks and not (self.job.checks_are_the_benchmark and self.job.is_slow):
+            self.prove()
 
 
 class Try(Trial):
@@ -218,7 +210,7 @@ class Try(Trial):
             took = self.shell.seconds["profile"]
         else:
             self.in_place.show("candidate")
-            done = self.retries.run(self.in_place, self.job.command, self.rng.getrandbits(31), once=True)
+            done = self.retries.run(self.in_place, self.job.command, self.fresh_seed(), once=True)
             self.shell.shown = done.tail()
             took = done.wall
         self.outcome.reason = "passed"

@@ -9,7 +9,7 @@ from arstate import files, layout, text
 from arstate.experiment.trial.job import Failed, Job, ProofPlan, time_limit, void
 from arstate.measure.process import Children, Finished
 from arstate.session import journal
-from arstate.tree import checkout, dependencies, disk, names, outputs, sides
+from arstate.tree import checkout, dependencies, disk, names, outputs, sides, strength
 from arstate.tree.git import GitError, Repo, Status
 from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
@@ -31,6 +31,7 @@ class Shell:
         self.running = files.read_json(job.folder / layout.RUNNING)  # a `locks.Running`; none in a worker's folder
         self.output_file = job.repo.store / "command"
         self.seconds: dict[str, float] = {}  # the longest that each command took
+        self.tests: int | None = None  # how many passed when the checks last succeeded on the measured side
         self.shown = ""  # the end of the output that is worth keeping with the result
 
     def run(self, what: str, folder: Path, env: dict[str, str], step: str, limit: float | None) -> Finished:
@@ -68,6 +69,10 @@ class Place:
         self.env: dict[str, str] = {}
         self.is_cold = False  # whether the side has no outputs yet from an execution of the benchmark
 
+    @property
+    def is_measured(self) -> bool:
+        return self.side == self.job.measured_side
+
     def show(self, side: str) -> None:
         """Put a side here and build it, unless it is here already."""
         raise NotImplementedError
@@ -79,16 +84,19 @@ class Place:
         return time_limit(self.job.config, self.job.known.observed, what)
 
     def run(self, what: str, seed: int | None = None, step: str = "") -> Finished:
-        is_measured = what == "command" and self.side == self.job.measured_side
-        out = journal.scratch(self.job.folder) / ("out" if is_measured else "other")
+        out = journal.scratch(self.job.folder) / ("out" if what == "command" and self.is_measured else "other")
         shutil.rmtree(out, ignore_errors=True)
         layout.private(self.job.folder)
         out.mkdir(parents=True)
         env = self.env | {"AUTORESEARCH_OUT": str(out), "AUTORESEARCH_SEED": str(seed or 0)}
-        return self.shell.run(what, self.folder, env, step or what, self.limit(what))
+        done = self.shell.run(what, self.folder, env, step or what, self.limit(what))
+        is_the_checks = what == "checks" or (what == "command" and self.job.checks_are_the_benchmark)
+        if is_the_checks and self.is_measured and not done.failure:
+            self.shell.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
+        return done
 
     def failure(self, what: str, reason: str, happened: str) -> Failed:
-        if self.side != self.job.measured_side:
+        if not self.is_measured:
             return void(f"{label(what)} {happened} on the code to beat")
         if what == "checks":
             return Failed("checks_failed", "checks", f"the checks {happened}")
@@ -191,7 +199,7 @@ class InCheckout(Place):
         self.in_place = in_place
         self.plan = plan
         self.deadline = deadline
-        self.copy: WorkTree | None = None
+        self.copy = self.tree  # of the checkout, once a side is shown
         self.furnished: disk.Fingerprints = {}
 
     def show(self, side: str) -> None:
@@ -210,7 +218,7 @@ class InCheckout(Place):
         self.folder = top / self.tree.repo.prefix
         self.folder.mkdir(parents=True, exist_ok=True)
         self.copy = WorkTree(Repo(self.folder), self.job.config)
-        self.furnished = outputs.listing(self.copy, self.copy.repo.quick_status())
+        self.furnished = outputs.listing(self.copy)
         self.run_build_step("prepare")
 
     def limit(self, what: str) -> float | None:
@@ -221,12 +229,10 @@ class InCheckout(Place):
 
     def written(self) -> set[str]:
         """The files that the commands have made or rewritten here."""
-        assert self.copy
-        return outputs.written(self.furnished, outputs.listing(self.copy, self.copy.repo.quick_status(), True), 0)
+        return outputs.written(self.furnished, outputs.listing(self.copy, whole=True), 0)
 
     def require_unchanged(self) -> None:
         """What passed is the commit only if no command has rewritten its files, as a formatter would."""
-        assert self.copy
         changed = self.tree.without_outputs(self.copy.repo.quick_status().changed) - self.furnished.keys()
         if changed := {path for path in changed if not names.LOCK_FILE.search(path)}:
             raise void(f"{text.listed(sorted(changed), 80)} was rewritten")

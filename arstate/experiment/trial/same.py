@@ -32,7 +32,7 @@ def first_difference(old_file: Path, new_file: Path) -> str | None:
 
 
 def require_same(trial: Trial) -> None:
-    seed = trial.rng.getrandbits(31)
+    seed = trial.fresh_seed()
     old = results(trial, "original", seed, "old")
     try:
         new = results(trial, "candidate", seed, "new")

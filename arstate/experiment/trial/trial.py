@@ -11,7 +11,7 @@ from arstate.experiment.trial.job import Failed, Job, Outcome, void
 from arstate.experiment.trial.places import InPlace, Place, Shell
 from arstate.measure.process import Children
 from arstate.session import journal
-from arstate.tree import changes, disk, strength
+from arstate.tree import changes, disk
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Disturbed
@@ -37,6 +37,7 @@ class Trial:
         self.retries = Retries(job.known.flaky)
         shutil.rmtree(journal.scratch(job.folder), ignore_errors=True)
         self.in_place = InPlace(job, self.tree, self.shell, self.status)
+        self.outputs = self.in_place.outputs
 
     def decide(self) -> None:
         """Fill in `self.outcome`, or raise `Failed`."""
@@ -52,13 +53,13 @@ class Trial:
             self._leave()
         except Disturbed as path:
             self.outcome = self.outcome.failed(void(f"{path} changed during the measurement"))
-            self.in_place.outputs.collect()
-            self.in_place.outputs.switch(self.job.outputs_side, set())
+            self.outputs.collect()
+            self.outputs.switch(self.job.outputs_side, set())
         self.in_place.stop()
-        self.outcome.set_aside = str(self.in_place.outputs.finish() or "")
+        self.outcome.set_aside = str(self.outputs.finish() or "")
         if self.retries.failures.total():
             self.outcome.flaky = self.retries.of_best()
-        if doubtful := self.in_place.outputs.doubtful:
+        if doubtful := self.outputs.doubtful:
             self.outcome.notes.append(f"{text.listed(sorted(doubtful))} appeared meanwhile, and is left in place.")
             self.tree.ownership.users |= disk.fingerprints(self.job.folder, doubtful)
         self.tree.ownership.beyond_git = self._beyond_git_now()
@@ -75,14 +76,13 @@ class Trial:
         """Leave one side in the tree, built, with its own outputs and dependencies."""
         self.in_place.sides.verify(self.in_place.side)
         status = self.tree.repo.status()
-        self.in_place.outputs.collect(status)
+        self.outputs.collect(status)
         self.require_undisturbed(status)
         stays = self.staying_side()
-        is_ready = self.in_place.side == stays and self.in_place.outputs.side == stays
-        if not is_ready:
+        if self.in_place.side != stays or self.outputs.side != stays:
             with suppress(Failed):  # the next trial builds it again, and reports what is wrong
                 self.in_place.show(stays)
-            self.in_place.outputs.collect()
+            self.outputs.collect()
 
     def require_undisturbed(self, after: Status) -> None:
         before = self.status
@@ -115,21 +115,22 @@ class Trial:
         outcome.samples = {side: list(map(_rounded, values)) for side, values in verdict.samples.items()}
 
     def check(self, place: Place, once: bool = False) -> None:
-        """Run the checks on the side that is measured, and count the tests that pass."""
+        """Run the checks on the side that is measured."""
         if self.config.checks:
             place.show(self.job.measured_side)
-            done = self.retries.run(place, "checks", once=once)
-            self.outcome.tests = strength.passed_count(done.tail(strength.COUNTED_OUTPUT))
+            self.retries.run(place, "checks", once=once)
 
-    @property
-    def checks_are_the_benchmark(self) -> bool:
-        return self.config.checks == self.config.command
+    def bench(self, what: str = "command", place: Place | None = None) -> Bench:
+        return Bench(place or self.in_place, self.retries, what)
+
+    def fresh_seed(self) -> int:
+        return self.rng.getrandbits(31)
 
     def profile(self) -> None:
         if self.config.profile:
             shown = self.shell.shown
             self.in_place.show(self.job.measured_side)
-            done = self.retries.run(self.in_place, "profile", self.rng.getrandbits(31), once=True)
+            done = self.retries.run(self.in_place, "profile", self.fresh_seed(), once=True)
             with (done.stdout if done.stdout.stat().st_size else done.stderr).open(errors="replace") as output:
                 lines = [line for line in text.block(output.read(8000)).splitlines() if line.strip()]
             self.outcome.profile = "\n".join(line[:160] for line in lines[:PROFILE_LINES])
