@@ -1,6 +1,6 @@
-"""What a losing `arstate run` costs on real projects: `python benchmarks/losers.py [--against OTHER_ARSTATE]`.
+"""What `arstate run` costs on real projects: `python benchmarks/projects.py [--against OTHER_ARSTATE]`.
 
-It downloads the projects, and needs pip, npm, cmake and a C compiler.
+It downloads the projects, and needs pip, npm, cmake and a C compiler. CMARK_URL may name a mirror of cmark.
 """
 
 import argparse
@@ -14,6 +14,9 @@ from pathlib import Path
 
 from scratch import ARSTATE, ENV, call, repository
 
+LOSERS = 15
+WINNERS = 3
+
 
 @dataclass(frozen=True)
 class Project:
@@ -22,8 +25,7 @@ class Project:
     build: str
     benchmark: str  # prints an exact number
     checks: str
-    edited: str  # a file in the folder that is the scope
-    loss: str  # a line for the end of that file, which makes the number no better
+    edited: str  # the scope
 
 
 COUNT_CALLS = """import cProfile, mistletoe, pstats
@@ -42,7 +44,6 @@ PROJECTS = {
         benchmark=".venv/bin/python bench.py",
         checks=".venv/bin/python -m mistletoe README.md",
         edited="mistletoe/block_token.py",
-        loss="UNUSED = {n}",
     ),
     "immer": Project(
         download="""npm pack -s immer@10.1.1; tar -xf immer-*.tgz --strip-components 1 package/src; rm immer-*.tgz
@@ -54,7 +55,6 @@ PROJECTS = {
         benchmark="find dist -name '*.js' | xargs cat | wc -c",
         checks="node -e 'require(\"./dist/immer\")'",
         edited="src/immer.ts",
-        loss="export const unused = {n}",
     ),
     "cmark": Project(
         download='git clone -q -b 0.31.1 "${CMARK_URL:-https://github.com/commonmark/cmark}" .; rm -rf .git',
@@ -63,7 +63,6 @@ PROJECTS = {
         benchmark="wc -c <build/src/cmark",
         checks="build/src/cmark README.md",
         edited="src/blocks.c",
-        loss="int unused(void); int unused(void) {{ return {n}; }}",
     ),
 }
 
@@ -72,13 +71,21 @@ def counted(command: str) -> str:
     return f'echo >>"$EXECUTIONS"; {command}'
 
 
+def add_lines(file: Path, count: int) -> None:
+    """Blank lines at its end; a negative count takes some away. The file's lines are a part of the metric."""
+    content = file.read_text()
+    file.write_text(content + "\n" * count if count > 0 else content[:count])
+
+
 def begin(folder: Path, project: Project, arstate: str) -> None:
     folder.mkdir()
     call(folder, "bash", "-ec", project.download)
+    add_lines(folder / project.edited, WINNERS)
     repository(folder, {})
     call(folder, "bash", "-ec", project.install)
-    flags = ["--metric", "cost", "--direction", "lower", "--scope", str(Path(project.edited).parent)]
-    flags += ["--command", counted(project.benchmark), "--checks", counted(project.checks), "--patience", "999"]
+    benchmark = f"expr $({project.benchmark}) + $(wc -l <{project.edited})"
+    flags = ["--metric", "cost", "--direction", "lower", "--scope", project.edited]
+    flags += ["--command", counted(benchmark), "--checks", counted(project.checks)]
     if project.build:
         flags += ["--prepare", counted(project.build)]
     call(folder, arstate, "init", "lower the cost", *flags)
@@ -89,41 +96,40 @@ def cpu_seconds() -> float:
     return usage.ru_utime + usage.ru_stime
 
 
-def lose(folder: Path, project: Project, arstate: str, number: int) -> tuple[float, int]:
-    """The CPU seconds of one losing run, and how many of the project's commands it executed."""
-    with (folder / project.edited).open("a") as edited:
-        print(project.loss.format(n=number), file=edited)
+def run(folder: Path, project: Project, arstate: str, lines: int) -> tuple[float, int]:
+    """The CPU seconds of one run, and how many of the project's commands it executed."""
+    add_lines(folder / project.edited, lines)
     executions = Path(ENV["EXECUTIONS"])
     executions.write_text("")
     before = cpu_seconds()
-    said = call(folder, arstate, "run", f"loser {number}")
-    assert "discard" in said.lower() and "void" not in said, said
+    said = call(folder, arstate, "run", f"{lines} more lines")
+    assert ("discard (worse)" if lines > 0 else "keep") in said, said
     return cpu_seconds() - before, len(executions.read_text())
+
+
+def compare(name: str, programs: list[str], scratch: Path) -> None:
+    ENV["EXECUTIONS"] = str(scratch / "executions")
+    project = PROJECTS[name]
+    folders = {arstate: scratch / str(index) for index, arstate in enumerate(programs)}
+    for arstate, folder in folders.items():
+        begin(folder, project, arstate)
+    for kind, edits in {"loser": range(1, LOSERS + 1), "winner": [-1] * WINNERS}.items():
+        # The versions take turns, so that a change in the machine's load falls on all alike.
+        rounds = [{arstate: run(folders[arstate], project, arstate, lines) for arstate in programs} for lines in edits]
+        for arstate in programs:
+            seconds, executions = zip(*(each[arstate] for each in rounds), strict=True)
+            took = f"median {statistics.median(seconds):.2f} CPU s, mean {statistics.fmean(seconds):.2f}"
+            print(f"{name}, a {kind}: {took}, {statistics.fmean(executions):.1f} commands, by {arstate}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("projects", nargs="*", default=list(PROJECTS), help=", ".join(PROJECTS))
     parser.add_argument("--against", action="append", default=[], metavar="ARSTATE", help="another version's program")
-    parser.add_argument("--runs", type=int, default=15)
     args = parser.parse_args()
-    programs = [ARSTATE, *args.against]
     for name in args.projects:
-        project = PROJECTS[name]
         with tempfile.TemporaryDirectory() as scratch:
-            ENV["EXECUTIONS"] = f"{scratch}/executions"
-            folders = {arstate: Path(scratch, str(index)) for index, arstate in enumerate(programs)}
-            for arstate, folder in folders.items():
-                begin(folder, project, arstate)
-            # The versions take turns, so that a change in the machine's load falls on all alike.
-            rounds = [
-                {arstate: lose(folder, project, arstate, number) for arstate, folder in folders.items()}
-                for number in range(args.runs)
-            ]
-        for arstate in programs:
-            seconds, executions = zip(*(each[arstate] for each in rounds), strict=True)
-            took = f"median {statistics.median(seconds):.3f} CPU s, mean {statistics.fmean(seconds):.3f}"
-            print(f"{name}: {took}, {statistics.fmean(executions):.1f} commands, by {arstate}", flush=True)
+            compare(name, [ARSTATE, *args.against], Path(scratch))
 
 
 if __name__ == "__main__":
