@@ -9,7 +9,7 @@ from pathlib import Path
 from arstate import files, layout, locks, text
 from arstate.errors import Refused
 from arstate.experiment import edits, guard
-from arstate.log import progress, reader
+from arstate.log import reader
 from arstate.session import access
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session
@@ -43,7 +43,7 @@ def _leave_branch(session: Session) -> str:
     stays = f"The branch {branch} stays." if repo.tip(branch) else ""
     if repo.branch() != branch:
         return stays
-    if progress.of(session.folder, session.history).state == "active":
+    if session.is_active:
         guard.require_no_edits(edits.pending(session))
     base = session.config.base_branch
     homes = [base] if base and repo.tip(base) else []
@@ -63,17 +63,10 @@ def _archive(folder: Path, study: str, repo: Repo | None) -> str:
     for entry in (folder / layout.PRIVATE).iterdir():
         if entry.name not in _STAYING and entry.suffix != ".lock":
             shutil.move(entry, archive / entry.name)
-    tracked = repo.tracked([*layout.SCRIPTS, layout.OBJECTIVE, layout.IDEAS]) if repo else []
+    written_by_hand = (*layout.SCRIPTS, layout.OBJECTIVE, layout.IDEAS)
+    tracked = repo.tracked(written_by_hand) if repo else []
     # The log goes last: until then, a killed `close` can be run again.
-    for name in (
-        *layout.SCRIPTS,
-        layout.OBJECTIVE,
-        layout.IDEAS,
-        layout.WORKLOG,
-        layout.DASHBOARD,
-        layout.OFF,
-        layout.LOG,
-    ):
+    for name in (*written_by_hand, layout.WORKLOG, layout.DASHBOARD, layout.OFF, layout.LOG):
         if os.path.lexists(folder / name):
             disk.copy(folder / name, archive / Path(name).name)
             if name not in tracked:

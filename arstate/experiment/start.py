@@ -15,12 +15,12 @@ from arstate.errors import Busy, Refused
 from arstate.experiment import baseline, guard, jobs, named, workspace
 from arstate.experiment.baseline import Measurement
 from arstate.experiment.trial.job import Outcome, rules_of
-from arstate.log import progress, writer
+from arstate.log import writer
 from arstate.log.config import SETTINGS, Config
 from arstate.session import access, recording
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session, commit_of
-from arstate.tree import changes, disk, git, names
+from arstate.tree import changes, disk, git, names, outputs
 from arstate.tree.git import Repo, Status
 from arstate.tree.outputs import SECOND
 from arstate.tree.ownership import Ownership, WorkTree
@@ -77,6 +77,7 @@ def _reported(folder: Path, config: Config) -> Opening:
 
 def _measured(session: Session, config: Config) -> Opening:
     repo = session.repo
+    tree = session.tree
     status = repo.status()
     if not status.head:
         raise Refused("this repository has no commit yet.", "Commit the code first.")
@@ -84,11 +85,10 @@ def _measured(session: Session, config: Config) -> Opening:
         raise Refused(f"a {unfinished} is in progress.", "Finish it first.")
     study = session.history.study
     earlier = study[-1].config if study else None
-    session.tree.config = _in_study(session, config, earlier, status)
+    tree.config = _in_study(session, config, earlier, status)
     if not earlier:
-        session.tree.ownership = Ownership()
-    tree = session.tree
-    tree.config = dataclasses.replace(tree.config, named_files=named.protected(tree, status.head))
+        tree.ownership = Ownership()
+    tree.config = dataclasses.replace(tree.config, named_files=named.protected(tree))
     editable = _editable(tree)
     _require_own_code(tree)
 
@@ -112,12 +112,9 @@ def _measured(session: Session, config: Config) -> Opening:
     tree.config = dataclasses.replace(tree.config, named_files=still_named)
     if tree.config.branch != status.branch:
         repo.start_branch(tree.config.branch, status.head)
-    Mirror(repo).follow(tree.config.session)
     baseline.record(session, status.head, "baseline", measured, {"carried": True} if carried else {})
-    outputs = sorted(tree.ownership.outputs)
-    return Opening(
-        session.history, sorted(editable - set(outputs)), outputs, sorted(pending), *_findings(measured, tree)
-    )
+    made = tree.ownership.outputs
+    return Opening(session.history, sorted(editable - made), sorted(made), sorted(pending), *_findings(measured, tree))
 
 
 def _findings(measured: Measurement, tree: WorkTree) -> tuple[list[str], str]:
@@ -212,7 +209,7 @@ def _is_at_the_best(session: Session, status: Status) -> bool:
 
 def _pending(session: Session, status: Status) -> set[str]:
     """The agent's edits, under the new settings. While the session is paused or finished, edits are the user's."""
-    if progress.of(session.folder, session.history).state != "active":
+    if not session.is_active:
         return set()
     changes.follow_users_files(session.tree, status)
     found = changes.survey(session.tree, status)
@@ -236,11 +233,11 @@ def _carried(session: Session, status: Status, pending: Collection[str], differe
 
 def _touch(tree: WorkTree, status: Status, editable: set[str]) -> None:
     """A build that is up to date writes nothing, and its products would pass for the user's files."""
-    untracked = tree.without_outputs(status.new | status.ignored)
-    if not untracked or len(editable) > MAX_TOUCHED:
+    if not tree.without_outputs(status.new | status.ignored) or len(editable) > MAX_TOUCHED:
         return
-    programs = [path for path in untracked if os.access(tree.folder / path, os.X_OK)]
-    newest = max((seen.mtime_ns for seen in disk.fingerprints(tree.folder, programs).values() if seen), default=0)
-    if newest // SECOND == (now := disk.now(tree.repo.store)) // SECOND:
+    now = disk.now(tree.repo.store)
+    listed = outputs.listing(tree, status, whole=True)
+    just_made = [path for path, seen in listed.items() if seen and seen.mtime_ns // SECOND == now // SECOND]
+    if any(path in tree.config.named_files or os.access(tree.folder / path, os.X_OK) for path in just_made):
         time.sleep(1.01 - now % SECOND / SECOND)  # Make 3.81 compares whole seconds
     disk.touch(tree.folder, (path for path in editable if not names.MANIFEST.search(path)))

@@ -1,7 +1,6 @@
 """Getting hold of a session: find its repository, take its locks, and recover from what happened since."""
 
 import os
-import platform
 import shlex
 import threading
 import time
@@ -68,13 +67,14 @@ def open_session(folder: Path) -> Iterator[Session]:
 def give_back_sleep(repo: Repo) -> None:
     """Move the deadline by the time that the machine has slept, in which the monotonic clock stands still."""
     path = repo.store / "clocks.json"
-    machine = platform.node()
+    machine = os.uname().nodename
     with _reading_clocks:
         then = files.read_json(path)
         wall = time.time()
         awake = time.monotonic()
         files.write_json(path, {"machine": machine, "wall": wall, "awake": awake}, sync=False)
-    if then.get("machine") != machine or awake < then["awake"]:  # another machine, or it was started again
+    is_whole = all(isinstance(then.get(clock), float) for clock in ("wall", "awake"))
+    if not is_whole or then.get("machine") != machine or awake < then["awake"]:  # the last: it was started again
         return
     slept = (wall - then["wall"]) - (awake - then["awake"])
     if slept < SHORTEST_SLEEP:

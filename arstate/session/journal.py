@@ -3,7 +3,6 @@
 With no record in the journal, settling puts the tree back. With one, it commits or reverts, and records once.
 """
 
-import dataclasses
 import shutil
 import sys
 from collections.abc import Iterator
@@ -17,6 +16,7 @@ from arstate.errors import Refused
 from arstate.log import writer
 from arstate.log.model import History, Run
 from arstate.session import audit, recording
+from arstate.session.mirror import Mirror
 from arstate.session.session import Session
 from arstate.tree import checkout, disk
 from arstate.tree.outputs import Outputs
@@ -36,7 +36,7 @@ class JournalEntry:
     begun: int = 0  # by the file system's clock, if commands are run
     record: dict[str, Any] | None = None  # the decision
     done: bool = False
-    branch: str = ""
+    branch: str = ""  # the session's, except while `init` measures on the user's own
 
 
 def _path(session: Session) -> Path:
@@ -44,20 +44,24 @@ def _path(session: Session) -> Path:
 
 
 def _load(session: Session) -> JournalEntry | None:
-    stored = files.read_json(_path(session))
-    return JournalEntry(**stored) if stored else None
+    with disk.reading_state(_path(session)) as stored:
+        return JournalEntry(**stored) if stored else None
 
 
 def _save(session: Session, entry: JournalEntry) -> None:
-    entry.branch = entry.branch or session.repo.branch() or "HEAD"
-    files.write_json(_path(session), dataclasses.asdict(entry))
+    entry.branch = entry.branch or session.config.branch
+    files.write_json(_path(session), vars(entry))
+
+
+def _announce(session: Session, description: str) -> None:
+    running = layout.private(session.folder, "running.json")
+    files.write_json(running, vars(locks.Running(description)), sync=False)
 
 
 @contextmanager
 def step(session: Session, entry: JournalEntry, description: str) -> Iterator[None]:
     """A block that switches sides. Set `entry.record` in it to decide; the tree and the log follow when it ends."""
-    running = layout.private(session.folder, "running.json")
-    files.write_json(running, dataclasses.asdict(locks.Running(description)), sync=False)
+    _announce(session, description)
     try:
         entry.begun = disk.now(session.repo.store)
         _save(session, entry)
@@ -75,7 +79,7 @@ def step(session: Session, entry: JournalEntry, description: str) -> Iterator[No
 def switch_to(session: Session, entry: JournalEntry, description: str) -> None:
     """Put the side `entry.then` into the tree. After a kill, the next command completes that."""
     entry.done = True
-    files.write_json(layout.private(session.folder, "running.json"), {"description": description}, sync=False)
+    _announce(session, description)
     _save(session, entry)
     _settle(session)
 
@@ -93,6 +97,8 @@ def append(session: Session, record: dict[str, Any], config: dict[str, Any] | No
     """Record a result, after a `config` line if there is one; unless that was done before an interruption."""
     if config is None and not (session.folder / layout.LOG).exists():  # as after `git clean -fdx` in mid-run
         audit.rebuild(session.folder)
+    if session.config.session:
+        Mirror(session.repo).follow(session.config.session)
     with recording.writing(session.folder, repo=session.repo) as history:
         session.history = history
         if run := recorded(history, record["attempt"]):
@@ -191,8 +197,8 @@ def _restore_outputs(session: Session, entry: JournalEntry) -> Path | None:
 
 def _count_interruption(session: Session, entry: JournalEntry) -> None:
     """A candidate whose `run` the shell always cuts short must not be tried all night."""
-    earlier = [(tree, begun) for tree, begun in session.attempts.interrupted if tree == entry.tree]
-    earlier = [(tree, begun) for tree, begun in earlier if begun != entry.begun]
+    interrupted = session.attempts.interrupted
+    earlier = [(tree, begun) for tree, begun in interrupted if tree == entry.tree and begun != entry.begun]
     session.attempts.interrupted = [*earlier, (entry.tree, entry.begun)]
     session.save_attempts()
     if entry.tree and earlier and entry.then == "candidate":

@@ -1,6 +1,5 @@
 """What every step of an experiment works with: the working tree, the log, and what the last attempts left."""
 
-import dataclasses
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -9,6 +8,7 @@ from arstate.errors import Refused, Stopped
 from arstate.log import progress
 from arstate.log.config import Config
 from arstate.log.model import History, Run
+from arstate.tree import disk
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -21,7 +21,7 @@ class Attempts:
 
     refusals: int = 0
     interrupted: list[tuple[str, int]] = field(default_factory=list)  # the candidate's tree, and when it began
-    retried: str | None = None  # the tree that `retry` made, which may be measured although it was before
+    retried: str = ""  # the tree that `retry` made, which may be measured although it was before
     retries: list[int] = field(default_factory=list)  # the runs that `retry` put back
     undoes: list[int] = field(default_factory=list)  # the keeps that `retry --undo` took out
 
@@ -34,8 +34,9 @@ class Session:
         self.folder = repo.folder
         self.history = history
         self.tree = WorkTree(repo, history.current.config)
-        stored = files.read_json(self.tree.state_file)
-        self.attempts = Attempts(**{key: stored[key] for key in vars(Attempts()) if key in stored})
+        with disk.reading_state(self.tree.state_file) as stored:
+            empty = vars(Attempts())
+            self.attempts = Attempts(**{key: type(empty[key])(stored[key]) for key in empty if stored.get(key)})
         self.recovered: list[str] = []  # the edits that recovery has just put back into the tree
 
     @property
@@ -44,7 +45,11 @@ class Session:
 
     def save_attempts(self) -> None:
         state_file = self.tree.state_file
-        files.write_json(state_file, files.read_json(state_file) | dataclasses.asdict(self.attempts))
+        files.write_json(state_file, files.read_json(state_file) | vars(self.attempts))
+
+    @property
+    def is_active(self) -> bool:
+        return progress.of(self.folder, self.history).state == "active"
 
     @property
     def best(self) -> Run:

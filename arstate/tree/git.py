@@ -33,6 +33,7 @@ _WRITE_SETTINGS = ("core.fsmonitor=", "core.ignoreCase=false")
 # With a scratch index these would refuse, or litter .git.
 _SCRATCH_SETTINGS = (*_WRITE_SETTINGS, "core.splitIndex=false", "core.sparseCheckout=false")
 _PLAIN_DIFF = ("--no-ext-diff", "--no-textconv", "--no-color")  # reading runs nothing
+_UP_TO_PATH = "[^\t]*\t([^\0]*)"  # the rest of a row of `ls-files -s`, with its path as a group
 _NOBODY = "arstate <arstate@localhost>"
 _OTHER_REPOSITORY = re.compile(r"GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|\w+_PATHSPECS)")
 _UNFINISHED = {
@@ -74,7 +75,14 @@ class Status:
     ignored: set[str] = field(default_factory=set)  # a folder that is ignored as a whole ends in "/"
     staged: set[str] = field(default_factory=set)
     nested: set[str] = field(default_factory=set)  # submodules and other repositories, among `changed` and `new`
+    # `quick_status` leaves the rest empty.
     overlooked: set[str] = field(default_factory=set)  # among `changed`, though git was told not to look at them
+    submodules: list[str] = field(default_factory=list)  # all that are tracked, changed or not
+    links: list[str] = field(default_factory=list)  # likewise
+
+    @property
+    def dirty(self) -> set[str]:
+        return self.changed | self.new
 
 
 def _git(
@@ -83,6 +91,7 @@ def _git(
     stdin: bytes = b"",
     settings: Sequence[str] = (),
     index: Path | None = None,
+    writes: bool = False,
     check: bool = True,
 ) -> bytes:
     env = {name: value for name, value in os.environ.items() if not _OTHER_REPOSITORY.fullmatch(name)}
@@ -91,7 +100,7 @@ def _git(
         env["GIT_INDEX_FILE"] = str(index)
     argv = ["git", *(word for setting in (*_SETTINGS, *settings) for word in ("-c", setting)), *args]
     # In a session of its own a write survives arstate's death, and leaves no stale lock file.
-    fds = locks.inherited() if "core.fsmonitor=" in settings else []
+    fds = locks.inherited() if writes else []
     try:
         child = Popen(
             argv, cwd=cwd, env=env, start_new_session=True, pass_fds=fds, stdin=PIPE, stdout=PIPE, stderr=PIPE
@@ -105,6 +114,10 @@ def _git(
     if check and child.returncode:
         raise GitError(f"git failed: {text.plain(os.fsdecode(err), 400)}", "Fix that and try again.")
     return out
+
+
+def _stdin_of(rows: Iterable[str]) -> bytes:
+    return os.fsencode("".join(f"{row}\0" for row in rows))
 
 
 def _rows(out: bytes) -> list[str]:
@@ -157,8 +170,9 @@ def create(folder: Path, message: str, ignored: Iterable[str]) -> "Repo":
 
 class Repo:
     def __init__(self, folder: Path) -> None:
-        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix")
-        top, git_dir, common_dir, prefix = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:4]
+        asked = ("--show-toplevel", "--absolute-git-dir", "--git-common-dir", "--show-prefix", "--show-object-format")
+        top, git_dir, common_dir, prefix, hashing = os.fsdecode(_git(folder, "rev-parse", *asked)).split("\n")[:5]
+        self.id_length = 64 if hashing == "sha256" else 40
         self.folder = folder
         self.top = Path(top)
         self.prefix = prefix  # of the folder, from the top
@@ -172,24 +186,26 @@ class Repo:
         return os.fsdecode(_git(self.top, *args, check=False)).strip()
 
     def _write(self, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
-        return _git(self.top, *args, stdin=stdin, settings=(*_WRITE_SETTINGS, *self.no_hooks), check=check)
+        settings = (*_WRITE_SETTINGS, *self.no_hooks)
+        return _git(self.top, *args, stdin=stdin, settings=settings, writes=True, check=check)
 
     def _on_index(self, index: Path, *args: str, stdin: bytes = b"", check: bool = True) -> bytes:
         settings = (*_SCRATCH_SETTINGS, *self.no_hooks)
-        return _git(self.folder, *args, stdin=stdin, settings=settings, index=index, check=check)
+        return _git(self.folder, *args, stdin=stdin, settings=settings, index=index, writes=True, check=check)
 
     # Settings
 
     @cached_property
     def config(self) -> list[tuple[str, str]]:
-        """The user's own settings, as (key, value)."""
-        pairs = (row.partition("\n") for row in _rows(_git(self.top, "config", "-z", "--list")))
+        """The user's settings that matter here, as (key, value). The others may hold secrets."""
+        wanted = r"^(core\.(hookspath|ignorecase|autocrlf)|init\.defaultbranch|hook\..+\.event)$"
+        pairs = (row.partition("\n") for row in _rows(_git(self.top, "config", "-z", "--get-regexp", wanted)))
         return [(key, value) for key, _, value in pairs if (key, value) != ("core.hookspath", "/dev/null")]
 
     @property
     def no_hooks(self) -> list[str]:
         """Newer git also runs hooks that are defined in its config, whatever `core.hooksPath` says."""
-        events = (key for key, _ in self.config if re.fullmatch(r"hook\..+\.event", key))
+        events = (key for key, _ in self.config if key.startswith("hook."))
         return [key.removesuffix("event") + "enabled=false" for key in events]
 
     @cached_property
@@ -293,7 +309,9 @@ class Repo:
 
     def entries(self, commit: str, paths: Sequence[str]) -> Entries:
         """These files as a commit has them."""
-        named = paths if 0 < len(paths) < 200 else ["."]
+        if not paths:
+            return {}
+        named = paths if len(paths) < 200 else ["."]
         blobs = _blobs(_git(self.folder, "--literal-pathspecs", "ls-tree", "-r", "-z", commit, "--", *named), 2)
         return {path: blobs.get(path) for path in paths}
 
@@ -372,8 +390,11 @@ class Repo:
     def status(self) -> Status:
         """With the edits that git was told to overlook, and the renames that it misses where case is ignored."""
         status = self.quick_status()
-        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-v"))
-        flagged = re.findall("\0([a-zS]) ([^\0]*)", listing)
+        # Each row is: flag, mode, blob and stage, a tab, and the path.
+        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-v", "-s"))
+        status.submodules = re.findall(f"\0. {SUBMODULE_MODE} {_UP_TO_PATH}", listing)
+        status.links = re.findall(f"\0. {LINK_MODE} {_UP_TO_PATH}", listing)
+        flagged = re.findall(f"\0([a-zS]) {_UP_TO_PATH}", listing)
         # In a sparse checkout, a file with the skip-worktree flag is absent on purpose.
         overlooked = [path for flag, path in flagged if flag not in "Ss" or os.path.lexists(self.folder / path)]
         if overlooked and status.head:
@@ -402,18 +423,13 @@ class Repo:
         """Ignored files too."""
         return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []
 
-    def submodules_and_links(self) -> tuple[list[str], list[str]]:
-        listing = os.fsdecode(b"\0" + _git(self.folder, "ls-files", "-z", "-s"))
-        path = " [^\t]*\t([^\0]*)"
-        return re.findall(f"\0{SUBMODULE_MODE}{path}", listing), re.findall(f"\0{LINK_MODE}{path}", listing)
-
     def staged(self, paths: Iterable[str]) -> Entries:
         blobs = _blobs(_git(self.folder, "ls-files", "-z", "-s"), 1)
         return {path: blobs.get(path) for path in paths}
 
     def stage(self, commit: str, paths: list[str]) -> None:
         """Make the user's index agree with a commit on these paths alone."""
-        info = self._index_info(self.entries(commit, paths), Blob("0", "0" * len(commit)))
+        info = self._index_info(self.entries(commit, paths), Blob("0", "0" * self.id_length))
         self.index_lock()
         self._write("update-index", "--replace", "-z", "--index-info", stdin=info)
 
@@ -431,34 +447,32 @@ class Repo:
         """An index that holds just these files."""
         index = self.store.with_name(f"index-{os.urandom(6).hex()}")
         index.parent.mkdir(exist_ok=True)
-        present: Entries = {path: blob for path, blob in entries.items() if blob}
         try:
-            if present:
-                self._on_index(index, "update-index", "-z", "--index-info", stdin=self._index_info(present))
+            if info := self._index_info(entries):
+                self._on_index(index, "update-index", "-z", "--index-info", stdin=info)
             yield index
         finally:
             index.unlink(missing_ok=True)
 
     def _index_info(self, entries: Entries, absent: Blob | None = None) -> bytes:
         blobs = ((path, entries[path] or absent) for path in _deletions_first(entries))
-        return os.fsencode("".join(f"{blob.mode} {blob.id}\t{self.prefix}{path}\0" for path, blob in blobs if blob))
+        return _stdin_of(f"{blob.mode} {blob.id}\t{self.prefix}{path}" for path, blob in blobs if blob)
 
-    def matching(self, paths: Iterable[str], pathspecs: Sequence[str], head: str) -> set[str]:
+    def matching(self, paths: Iterable[str], pathspecs: Sequence[str]) -> set[str]:
         """The paths that the pathspecs match, whether or not they exist."""
         matched: set[str] = set()
         rest = set(paths) if pathspecs else set()
         while rest:  # an index cannot hold both `a` and `a/b`, so one of them waits for the next round
-            folders = {str(folder) for path in rest for folder in Path(path).parents}
-            batch = rest - folders
+            batch = rest - {str(folder) for path in rest for folder in Path(path).parents}
             rest -= batch
-            with self._scratch(dict.fromkeys(batch, Blob("100644", head))) as index:
+            with self._scratch(dict.fromkeys(batch, Blob("100644", "1" * self.id_length))) as index:
                 matched.update(_rows(self._on_index(index, "ls-files", "-z", "--", *pathspecs)))
         return matched
 
     def blobs_of(self, before: Entries, present: Sequence[str], store: bool = True) -> Entries:
         """The `present` files as `git add` would make them over `before`. Its other paths come back as None."""
         with self._scratch({path: before[path] for path in present}) as index:
-            names = os.fsencode("".join(f"{path}\0" for path in present))
+            names = _stdin_of(present)
             only_hash = [] if store else ["--info-only"]
             self._on_index(index, "update-index", "--add", "--replace", *only_hash, "-z", "--stdin", stdin=names)
             blobs = _blobs(self._on_index(index, "ls-files", "-z", "-s"), 1)
@@ -469,7 +483,7 @@ class Repo:
         if dict(self.config).get("core.autocrlf", "false") != "false":
             return set(paths)
         asked = ("check-attr", "-z", "--stdin", "filter", "text", "eol", "ident", "working-tree-encoding")
-        rows = _rows(_git(self.folder, *asked, stdin=os.fsencode("".join(f"{path}\0" for path in paths))))
+        rows = _rows(_git(self.folder, *asked, stdin=_stdin_of(paths)))
         return {
             path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")
         }

@@ -19,11 +19,12 @@ SECOND = 10**9
 _START = "copies"  # the folder of the copies from which every side starts
 
 
-def listing(tree: WorkTree, status: Status, whole: bool = False) -> Fingerprints:
+def listing(tree: WorkTree, status: Status | None = None, whole: bool = False) -> Fingerprints:
     """The files that commands may write. Of a large ignored folder with no output in it, only the first are listed."""
     ownership = tree.ownership
-    output_folders = {f"{folder}/" for path in ownership.outputs for folder in Path(path).parents}
-    paths = (status.changed | status.new | ownership.outputs) - status.nested
+    status = status or tree.repo.quick_status()
+    output_folders = names.folders_of(ownership.outputs)
+    paths = (status.dirty | ownership.outputs) - status.nested
     for entry in tree.without_harmless(status.ignored):
         is_whole = whole or entry in output_folders
         paths.update(disk.walk(tree.folder, entry, 100 * disk.MAX_WALKED if is_whole else disk.MAX_WALKED))
@@ -45,6 +46,7 @@ class Outputs:
 
     def __init__(self, tree: WorkTree, switched: Iterable[str], side: str) -> None:
         self.tree = tree
+        self.folder = tree.folder
         self.ownership = tree.ownership
         self.store = tree.repo.store / "outputs"
         self.switched = set(switched)
@@ -52,63 +54,65 @@ class Outputs:
         self.own: dict[str, set[str]] = {}  # for each side, where it differs from the start
         self.cleaned: set[str] = set()  # the sides that started from nothing
         self.doubtful: set[str] = set()  # files that appeared meanwhile, and may be the user's
+        self.status = Status()  # as of the last command that ran
         self.seen: Fingerprints = {}
         self.seen_ns = 0
         self.is_looking = False
 
     def _file(self, side: str, path: str) -> Path:
-        return self.store / side / files.copy_name(path)
+        return self.store.joinpath(side, files.copy_name(path))
 
     def copy_start(self) -> None:
         """Bring the copies up to date with the tree."""
         for path in self.ownership.outputs:
-            source = self.tree.folder / path
+            source = self.folder / path
             copy = self._file(_START, path)
-            if not disk.present(self.tree.folder, path):
+            if disk.has_changed(source, Fingerprint.of(copy)):
                 copy.unlink(missing_ok=True)
-            elif disk.has_changed(source, Fingerprint.of(copy)):
-                disk.copy(source, copy)
+                if disk.present(self.folder, path):
+                    disk.copy(source, copy)
 
     def built_by_hand(self) -> list[str]:
         """The products that differ from their copies: somebody has run a build since the last trial."""
         copies = {path: Fingerprint.of(self._file(_START, path)) for path in self.ownership.products}
-        return sorted(disk.changed(self.tree.folder, {path: seen for path, seen in copies.items() if seen}))
+        return sorted(disk.changed(self.folder, {path: seen for path, seen in copies.items() if seen}))
 
     def restore(self, paths: Iterable[str]) -> None:
         for path in paths:
-            disk.copy(self._file(_START, path), self.tree.folder / path)
+            disk.copy(self._file(_START, path), self.folder / path)
 
     def look(self) -> None:
         """From here on, what changes was written by the commands of the side in the tree."""
         if not self.is_looking:
             self.seen_ns = disk.now(self.store)
-            self.seen = listing(self.tree, self.tree.repo.quick_status())
+            self.seen = listing(self.tree, self.status)
             self.is_looking = True
 
-    def collect(self) -> None:
-        """Give to the side in the tree what was written since `look`."""
+    def collect(self, status: Status | None = None) -> None:
+        """Give to the side in the tree what was written since `look`. A `status` must be newer than all of that."""
         if not self.is_looking:
             return
         self.is_looking = False
-        status = self.tree.repo.quick_status()
-        now = listing(self.tree, status)
+        self.status = status or self.tree.repo.quick_status()
+        now = listing(self.tree, self.status)
         deleted = {path for path in self.ownership.outputs if self.seen.get(path) and not now.get(path)}
         changed = (written(self.seen, now, self.seen_ns) | deleted) - self.switched
         unknown = changed - self.ownership.outputs - self.doubtful
-        new = self._new_outputs(unknown, status) if unknown else set()
+        new = self._new_outputs(unknown) if unknown else set()
         self.ownership.outputs |= new
         self.ownership.products |= new
         self.own.setdefault(self.side, set()).update(changed & self.ownership.outputs)
 
-    def _new_outputs(self, unknown: set[str], status: Status) -> set[str]:
+    def _new_outputs(self, unknown: set[str]) -> set[str]:
         """Those that are surely no file of the user's, who may be at work in the folder too."""
         tree = self.tree
+        status = self.status
         products = [Path(path) for path in self.ownership.products]
         kinds = {(product.parent, product.suffix) for product in products if product.suffix}
-        product_folders = {f"{folder}/" for product in products for folder in product.parents} & status.ignored
+        product_folders = names.folders_of(self.ownership.products) & status.ignored
         unknown = unknown - status.changed - self.ownership.users.keys() - self.ownership.guarded.keys()
-        unknown -= tree.repo.matching(unknown, tree.protected_specs(), status.head)
-        in_scope = tree.repo.matching(unknown, tree.config.scope, status.head)
+        unknown -= tree.protected(unknown)
+        in_scope = tree.in_scope(unknown)
         new = set()
         for path in unknown:
             if names.looks_secret(tree.folder, path) or changes.is_own_report(tree.folder, path):
@@ -128,13 +132,13 @@ class Outputs:
             return
         leaving = self.own.get(self.side, set())
         for path in leaving:
-            if disk.present(self.tree.folder, path):
+            if disk.present(self.folder, path):
                 self._file(self.side, path).parent.mkdir(parents=True, exist_ok=True)
-                shutil.move(self.tree.folder / path, self._file(self.side, path))
+                shutil.move(self.folder / path, self._file(self.side, path))
         coming = self.own.setdefault(side, set(without))
         for path in leaving | coming:
             source = self._file(side if path in coming else _START, path)
-            target = self.tree.folder / path
+            target = self.folder / path
             if not os.path.lexists(source):
                 self._remove(path)
             elif path in coming:
@@ -146,19 +150,21 @@ class Outputs:
 
     def _remove(self, path: str) -> None:
         """Its folder stays: a build may count on a folder that it made once."""
-        if disk.present(self.tree.folder, path):
-            (self.tree.folder / path).unlink()
+        if disk.present(self.folder, path):
+            (self.folder / path).unlink()
 
     def age(self) -> None:
         """Date the newest outputs back. Make 3.81 compares whole seconds, and would take them for up to date."""
+        if not self.ownership.outputs:
+            return
         latest = disk.now(self.store) // SECOND * SECOND - 1000  # the end of the last second
-        for path, seen in disk.fingerprints(self.tree.folder, self.ownership.outputs).items():
+        for path, seen in disk.fingerprints(self.folder, self.ownership.outputs).items():
             if seen and seen.mtime_ns > latest:
-                os.utime(self.tree.folder / path, ns=(latest, latest), follow_symlinks=False)
+                os.utime(self.folder / path, ns=(latest, latest), follow_symlinks=False)
 
     def finish(self) -> Path | None:
         """The side in the tree stays. Returns the archive of the files that it has no version of its own of."""
-        folder = self.tree.folder
+        folder = self.folder
         displaced: dict[str, Path] = {}
         for side, paths in self.own.items():
             stored = [path for path in paths if os.path.lexists(self._file(side, path))]
@@ -168,12 +174,8 @@ class Outputs:
         archive = disk.set_aside(self.tree.repo.store, displaced)
         for side in self.own:
             shutil.rmtree(self.store / side, ignore_errors=True)
-        for path in [path for path in self.ownership.outputs if not os.path.lexists(folder / path)]:
-            self._file(_START, path).unlink(missing_ok=True)
-            self.ownership.outputs.remove(path)
-        self.ownership.products &= self.ownership.outputs
-        self.ownership.rebuilt &= self.ownership.outputs
         self.copy_start()
+        self.ownership.forget_outputs({path for path in self.ownership.outputs if not os.path.lexists(folder / path)})
         return archive
 
     def recover(self, begun_ns: int, ended_ns: int) -> Path | None:
@@ -181,22 +183,20 @@ class Outputs:
 
         What was written after the last command had ended is somebody's own work, and stays.
         """
-        status = self.tree.repo.quick_status()
-        now = listing(self.tree, status)
+        self.status = self.tree.repo.quick_status()
+        now = listing(self.tree, self.status)
         meanwhile = {path for path, seen in now.items() if seen and begun_ns <= seen.ctime_ns <= ended_ns}
         meanwhile -= self.switched
-        new = self._new_outputs(meanwhile - self.ownership.outputs, status)
+        new = self._new_outputs(meanwhile - self.ownership.outputs)
         copied = {path for path in self.ownership.outputs if os.path.lexists(self._file(_START, path))}
         stale = new | {path for path in copied | self.ownership.products if path in meanwhile or not now.get(path)}
-        displaced = {path: self.tree.folder / path for path in stale}
-        for side in self.store.glob("*/"):
-            if side.is_dir() and side.name != _START:
-                displaced |= {f"{side.name}/{file.name}": file for file in side.iterdir()}
+        displaced = {path: self.folder / path for path in stale}
+        sides = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
+        displaced |= {f"{side.name}/{file.name}": file for side in sides for file in side.iterdir()}
         archive = disk.set_aside(self.tree.repo.store, displaced)
         for path in stale:
             self._remove(path)
         self.restore(stale & copied)
-        for side in self.store.glob("*/"):
-            if side.name != _START:
-                shutil.rmtree(side, ignore_errors=True)
+        for side in sides:
+            shutil.rmtree(side, ignore_errors=True)
         return archive

@@ -35,6 +35,11 @@ class Ownership:
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
 
+    def forget_outputs(self, paths: set[str]) -> None:
+        self.outputs -= paths
+        self.products &= self.outputs
+        self.rebuilt &= self.outputs
+
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Ownership":
         ownership = cls()
@@ -62,7 +67,8 @@ class WorkTree:
         self.folder = repo.folder
         self.config = config
         self.state_file = repo.store / "state.json"
-        self.ownership = Ownership.from_json(files.read_json(self.state_file))
+        with disk.reading_state(self.state_file) as stored:
+            self.ownership = Ownership.from_json(stored)
 
     def save(self) -> None:
         files.write_json(self.state_file, files.read_json(self.state_file) | self.ownership.to_json())
@@ -73,13 +79,22 @@ class WorkTree:
     def without_outputs(self, paths: Iterable[str]) -> set[str]:
         return self.without_harmless(paths) - self.ownership.outputs
 
+    def _place_of(self, spec: str) -> Path:
+        return (self.folder / Path(spec).expanduser()).resolve()
+
     def _is_elsewhere(self, spec: str) -> bool:
         """Whether a `--protect` names a place that git's pathspecs cannot reach from here."""
-        return not (self.folder / Path(spec).expanduser()).resolve().is_relative_to(self.folder)
+        return not self._place_of(spec).is_relative_to(self.folder)
 
     def protected_specs(self) -> list[str]:
         specs = [spec for spec in self.config.protect if not self._is_elsewhere(spec)]
         return specs + [f":(literal){path}" for path in self.config.named_files]
+
+    def in_scope(self, paths: Iterable[str]) -> set[str]:
+        return self.repo.matching(paths, self.config.scope)
+
+    def protected(self, paths: Iterable[str]) -> set[str]:
+        return self.repo.matching(paths, self.protected_specs())
 
     def untracked_matches(self, specs: Iterable[str]) -> set[str]:
         """The files that some `--protect` values match and git does not track. One elsewhere has its full path."""
@@ -87,7 +102,7 @@ class WorkTree:
         matches: set[str] = set()
         for spec in specs:
             if self._is_elsewhere(spec):
-                place = (self.folder / Path(spec).expanduser()).resolve()
+                place = self._place_of(spec)
                 entry = f"{place}/" if place.is_dir() else str(place)
                 matches.update(disk.walk(self.folder, entry, None) if place.exists() else ())
             else:
@@ -102,11 +117,9 @@ class WorkTree:
     def note_owners(self, status: Status, pending: Iterable[str] = ()) -> None:
         """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
         ownership = self.ownership
-        dirty = self.without_harmless(status.changed | status.new).difference(pending)
-        protected = self.repo.matching(dirty, self.protected_specs(), status.head) | self.untracked_protected()
-        ownership.outputs -= protected
-        ownership.products &= ownership.outputs
-        ownership.rebuilt &= ownership.outputs
+        dirty = self.without_harmless(status.dirty).difference(pending)
+        protected = self.protected(dirty) | self.untracked_protected()
+        ownership.forget_outputs(protected)
         ownership.guarded = disk.fingerprints(self.folder, {*layout.SCRIPTS, *protected} - status.nested, hashed=True)
         ownership.users = disk.fingerprints(self.folder, dirty - ownership.outputs, hashed=True)
         ownership.gone = {}
@@ -117,8 +130,7 @@ class WorkTree:
 
     def files_beyond_git(self, status: Status) -> set[str]:
         """Files whose edits git does not show: in submodules, in other repositories, and behind links to elsewhere."""
-        submodules, links = self.repo.submodules_and_links()
-        roots = {*status.nested, *submodules, *filter(self._is_elsewhere, links)}
+        roots = {*status.nested, *status.submodules, *filter(self._is_elsewhere, status.links)}
         found: set[str] = set()
         for root in roots:
             if (self.folder / root).is_dir():
@@ -140,14 +152,14 @@ class WorkTree:
                 disk.copy(self.folder / path, self.protected_copy(path))
                 room -= sizes[path]
 
-    def surroundings(self) -> str:
+    def surroundings(self, status: Status | None = None) -> str:
         """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
-        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else self.repo.quick_status()
+        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
         paths = self.ownership.elsewhere | self.ownership.users.keys()
-        for entry in whole.ignored | whole.changed | whole.new:
+        for entry in whole.ignored | whole.dirty:
             if entry in whole.ignored or not entry.startswith(self.repo.prefix):
-                found = (self.repo.top / path for path in disk.walk(self.repo.top, entry))
-                paths.update(os.path.relpath(file, self.folder) for file in found)
+                from_here = os.path.relpath(self.repo.top / entry, self.folder)
+                paths.update(disk.walk(self.folder, from_here + "/" if entry.endswith("/") else from_here))
         paths = {path for path in self.without_outputs(paths) if not names.BUSY.search(path)}
         prints = disk.fingerprints(self.folder, sorted(paths))
         described = ascii([prints, dependencies.digest(self.repo, whole, ())])

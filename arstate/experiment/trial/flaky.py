@@ -5,7 +5,7 @@ import random
 import time
 from collections import Counter
 
-from arstate.experiment.trial.job import SLOW, Failed
+from arstate.experiment.trial.job import LONGEST_REPEATED, Failed
 from arstate.experiment.trial.places import Place, label
 from arstate.measure.process import Finished
 
@@ -28,7 +28,7 @@ class Retries:
     def run(self, place: Place, what: str, seed: int = 0, step: str = "", once: bool = False) -> Finished:
         """Run a command on the side that the place holds, until it succeeds or has clearly failed."""
         key = (what, place.side == "candidate")
-        has_worked = what in self.known or self.attempts[key] > 0 or place.side != place.job.measured_side
+        has_worked = what in self.known or self.attempts[key] > 0 or not place.is_measured
         for attempt in range(1, MOST_ATTEMPTS + 1):
             shown = place.shell.shown
             place.before_execution()
@@ -39,7 +39,7 @@ class Retries:
                 if attempt > 1 and place.side == "candidate":
                     self.failed_output = shown
                 return done
-            is_worth_a_second = attempt == 1 and (what == "checks" or done.wall < SLOW)
+            is_worth_a_second = attempt == 1 and (what == "checks" or done.wall < LONGEST_REPEATED)
             if once or done.cut or not (has_worked or is_worth_a_second):
                 break
         raise place.failure(what, done.cut or "exit", str(done.failure))

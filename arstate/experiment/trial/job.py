@@ -7,9 +7,10 @@ from typing import Any, Literal
 
 from arstate.log.config import Config
 from arstate.measure.metrics import Shape
+from arstate.tree.git import Repo, Status
 from arstate.verdict import Memory, Rules
 
-SLOW = 30  # seconds: an execution that takes longer is not repeated just to be sure
+LONGEST_REPEATED = 30  # seconds: an execution that takes longer is not repeated just to be sure
 BENCHMARKS = ("command", "holdout")
 
 Kind = Literal["baseline", "settings", "judge", "confirm", "try"]
@@ -67,17 +68,22 @@ class Job:
 
     kind: Kind
     config: Config
-    folder: Path
+    repo: Repo
     known: Known
     commits: dict[str, str]
     paths: list[str]
-    in_tree: str = "candidate"  # the side that the tree holds at the start
+    in_tree: str  # the side that the tree holds at the start
+    status: Status | None = None  # if one was taken just now
     reference: str = "best"  # the side to beat
     no_worse: bool = False
     doubt_best: bool = False  # whether files around the code have changed since the best was measured
     disposable: bool = False  # whether the folder is a worker's own, in which nothing stays
     command: str = ""  # the setting that `try` runs
     env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def folder(self) -> Path:
+        return self.repo.folder
 
     @property
     def measured_side(self) -> str:
@@ -90,12 +96,16 @@ class Job:
         return "candidate" if self.kind == "confirm" else "best"
 
     @property
+    def checks_are_the_benchmark(self) -> bool:
+        return self.config.checks == self.config.command
+
+    @property
     def is_slow(self) -> bool:
         """Whether executions of the benchmark are too dear to spend one on a proof."""
         memory = self.known.memories.get("command")
         seconds = (memory and memory.seconds) or self.known.observed.seconds.get("command", 0)
         allowed = self.config.measure_for
-        return seconds > SLOW or (allowed is not None and allowed <= 2 * seconds)
+        return seconds > LONGEST_REPEATED or (allowed is not None and allowed <= 2 * seconds)
 
     @property
     def has_something_to_prove(self) -> bool:
