@@ -101,12 +101,15 @@ def test_a_burst_of_load_seldom_makes_a_no_op_look_worse():
     assert Comparison.play(WORLDS["recorded-fast"], range(3)).no_ops_called("worse") <= 0.01
 
 
-def test_an_edit_that_only_adds_noise_is_not_called_better():
+def test_an_edit_that_only_adds_noise_is_seldom_kept_and_a_gain_that_adds_noise_is():
     class Shaky(Machine):
         def measure(self, side, seed):
             return super().measure(side, seed) + (self.rng.gauss(0, 5) if side == "candidate" else 0)
 
-    assert reasons(World(1, 0, noise=0.01), 0, machine=Shaky)["better"] <= 2
+    counted = reasons(World(1, 0, noise=0.01), 0, machine=Shaky)
+    assert counted["better"] <= 2
+    assert kept(counted) <= 0.15
+    assert kept(reasons(World(1, 0, noise=0.01), 0.05, machine=Shaky)) >= 0.95
 
 
 def test_an_edit_that_is_often_far_slower_is_not_kept_for_its_good_executions():
