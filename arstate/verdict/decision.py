@@ -2,7 +2,7 @@
 
 import math
 from random import Random
-from statistics import median
+from statistics import fmean, median
 
 from arstate.verdict.evidence import Evidence, Levels, Pairs
 from arstate.verdict.model import Bench, Memory, Rules, Verdict
@@ -128,7 +128,7 @@ def _decide(evidence: Evidence, found: Estimate, no_worse: bool, margin: float) 
     with_margin = [gain + margin for gain in outcomes]
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
-    if lead > 0 and (len(outcomes) < 3 or median(with_margin) >= 0):
+    if lead > 0 and not _may_stall(with_margin):
         if low > -margin and _holds_throughout(with_margin):
             return "better" if low > 0 else "no_worse"
         if _seeks_proof(trial):
@@ -171,6 +171,11 @@ def _pairs_worth(trial: Trial, found: Estimate) -> float:
         return plan.most_pairs
     spread = found.spread * math.sqrt(plan.repeats)
     return min(plan.most_pairs, MOST_SECONDS / plan.pair_seconds * spread / trial.memory.effect)
+
+
+def _may_stall(outcomes: list[float]) -> bool:
+    """Whether the candidate's bad readings outweigh its gain. Only among many can a few be put down to the machine."""
+    return (fmean(outcomes) if len(outcomes) < FEWEST_PAIRS else estimate(outcomes).mean) < 0
 
 
 def _holds_throughout(outcomes: list[float]) -> bool:
