@@ -118,6 +118,8 @@ def test_an_edit_that_is_often_far_slower_is_not_kept_for_its_good_executions():
             return super().measure(side, seed) * (2 if side == "candidate" and self.rng.random() < 0.5 else 1)
 
     assert kept(reasons(World(1, 0, noise=0.01), 0.03, machine=Stalling)) <= 0.05
+    # Here three executions may decide, and one time in eight none of them stalls.
+    assert kept(reasons(World(10, 0, noise=0.01), 0.03, machine=Stalling)) <= 0.15
 
 
 def test_a_machine_that_keeps_getting_faster_is_no_gain():

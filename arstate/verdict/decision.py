@@ -123,12 +123,11 @@ def _decide(evidence: Evidence, found: Estimate, no_worse: bool, margin: float) 
         is_behind = found.mean <= 0 and (is_hopeless or not plan.by_levels)
         return "behind" if is_behind else ""
 
-    # `found` leaves out what was held up, which flatters an edit that adds noise or stalls. `outcomes` has all.
-    outcomes = trial.gains(trial.means)
+    outcomes = trial.gains(trial.means)  # with no execution left out
     with_margin = [gain + margin for gain in outcomes]
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
-    if lead > 0 and not _may_stall(with_margin):
+    if lead > 0 and not _is_flattered(found, with_margin):
         if low > -margin and _holds_throughout(with_margin):
             return "better" if low > 0 else "no_worse"
         if _seeks_proof(trial):
@@ -173,9 +172,11 @@ def _pairs_worth(trial: Trial, found: Estimate) -> float:
     return min(plan.most_pairs, MOST_SECONDS / plan.pair_seconds * spread / trial.memory.effect)
 
 
-def _may_stall(outcomes: list[float]) -> bool:
-    """Whether the candidate's bad readings outweigh its gain. Only among many can a few be put down to the machine."""
-    return (fmean(outcomes) if len(outcomes) < FEWEST_PAIRS else estimate(outcomes).mean) < 0
+def _is_flattered(found: Estimate, outcomes: list[float]) -> bool:
+    """Whether most of the gain comes from leaving out bad executions, as for an edit that adds noise or stalls."""
+    # Only among many can a few be put down to the machine.
+    whole = fmean(outcomes) if len(outcomes) < FEWEST_PAIRS else estimate(outcomes).mean
+    return whole < max(found.mean, 0) / 3
 
 
 def _holds_throughout(outcomes: list[float]) -> bool:

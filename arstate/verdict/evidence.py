@@ -53,11 +53,6 @@ class Pairs(Evidence):
     def estimate(self) -> Estimate:
         trial = self.trial
         gains = trial.gains(trial.values)
-        outcomes = trial.gains(trial.means)
-        if len(gains) > 2:
-            flattery = estimate([gain - outcome for gain, outcome in zip(gains, outcomes, strict=True)])
-            if flattery.mean > 2 * flattery.error:  # the edit adds noise, from which its better half profits
-                gains = outcomes
         if trial.plan.slow and self.stored is not None and len(gains) < 2:
             over_stored = trial.sign * (trial.values["candidate"][0] - self.stored)
             gains = [min([*gains, over_stored])]
