@@ -127,7 +127,13 @@ def _decide(evidence: Evidence, found: Estimate, no_worse: bool, margin: float) 
     with_margin = [gain + margin for gain in outcomes]
     low = found.mean - found.width(PROOF)
     high = found.mean + found.width(PROOF)
-    if lead > 0 and not _is_flattered(found, with_margin):
+    # `found` leaves out bad executions, which flatters an edit that adds noise or stalls. So half of the gain must
+    # show in all of them, and only among many may a few be put down to the machine.
+    is_many = trial.pairs >= min(plan.most_pairs, FEWEST_PAIRS)
+    is_flattered = (estimate(with_margin).mean if is_many else fmean(with_margin)) < max(found.mean, 0) / 2
+    if lead > 0 and is_flattered and not is_many:
+        return ""
+    if lead > 0 and not is_flattered:
         if low > -margin and _holds_throughout(with_margin):
             return "better" if low > 0 else "no_worse"
         if _seeks_proof(trial):
@@ -170,13 +176,6 @@ def _pairs_worth(trial: Trial, found: Estimate) -> float:
         return plan.most_pairs
     spread = found.spread * math.sqrt(plan.repeats)
     return min(plan.most_pairs, MOST_SECONDS / plan.pair_seconds * spread / trial.memory.effect)
-
-
-def _is_flattered(found: Estimate, outcomes: list[float]) -> bool:
-    """Whether most of the gain comes from leaving out bad executions, as for an edit that adds noise or stalls."""
-    # Only among many can a few be put down to the machine.
-    whole = fmean(outcomes) if len(outcomes) < FEWEST_PAIRS else estimate(outcomes).mean
-    return whole < max(found.mean, 0) / 3
 
 
 def _holds_throughout(outcomes: list[float]) -> bool:
