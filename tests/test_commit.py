@@ -378,3 +378,14 @@ def test_try_runs_a_command_on_the_edits_and_leaves_no_trace(bundled):
     assert "1005" in bundled.call("try", "benchmark") and "the checks exited with 1" in bundled.call("try")
     assert "--profile CMD" in bundled.call("try", "profile", code=2)
     assert bundled.snapshot() == before
+
+
+def test_a_folder_that_a_command_left_in_a_files_way_is_moved_and_named(project):
+    makes_a_folder = "test -e src/other || { mkdir src/other; echo data >src/other/made; }\n"
+    project.commit({"bench.sh": makes_a_folder + project.read("bench.sh"), ".gitignore": "other/\n"})
+    project.init()
+    (project / "src/other").unlink()
+    assert project.verdict(110) == ("discard", "worse")
+    assert project.read("src/other") == "fine\n"
+    (made,) = project.path.glob(".autoresearch/displaced/*/src/other/made")
+    assert f"is moved to {made.parent}." in project.said

@@ -6,12 +6,13 @@ A file is only ever replaced when its bytes are those of a side, so an edit made
 import os
 import shutil
 import stat
+import sys
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 
-from arstate import files, layout
+from arstate import files, layout, text
 from arstate.tree import disk
 from arstate.tree.git import SUBMODULE_MODE, Blob, Entries, Repo
 
@@ -143,7 +144,7 @@ class Sides:
         is_own = self.folder == self.repo.folder
         draft = layout.private(self.folder, "draft") if is_own else self.folder / ".arstate-draft"
         if target.is_dir() and not target.is_symlink():  # a folder of outputs stands where the file goes
-            target.rename(layout.private(self.folder, "displaced", str(time.time_ns()), path))
+            self._move_away(path)
         disk.copy(source, draft)
         both_files = target.is_file() and not target.is_symlink() and not draft.is_symlink()
         if both_files and _is_executable(target) == _is_executable(draft):
@@ -151,3 +152,10 @@ class Sides:
         disk.touch(draft.parent, [draft.name])
         target.parent.mkdir(parents=True, exist_ok=True)
         draft.replace(target)
+
+    def _move_away(self, path: str) -> None:
+        place = layout.private(self.folder, "displaced", str(time.time_ns()), path)
+        has_files = any(disk.walk(self.folder, path + "/"))
+        (self.folder / path).rename(place)
+        if has_files:
+            print(text.plain(f"note: the folder {path} was in a file's way, and is moved to {place}."), file=sys.stderr)
