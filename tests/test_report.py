@@ -51,7 +51,7 @@ def test_it_covers_every_segment_and_tells_proof_from_likelihood():
     ]
     assert "almost" in found["Near misses"] and "almost" not in found["Dead ends"]
     assert "blind alley" in found["Dead ends"]
-    assert re.search(r"fresh checkout: run 2\.\n.*working folder.*: run 6\.", found["What was proven"])
+    assert re.search(r"fresh checkout: run 2\.\n.*working folder.*: run 6\.", found["Where it was checked"])
     assert "From run 5 on: --scope src --scope lib, --prepare make." in found["Changes along the way"]
     assert re.search(r"(?s)0123456.*\nmake\n.*\nsh bench.sh\n.*\nmake test\n", found["How to reproduce it"])
     assert not re.search(r"#\d", page)  # a pull request would link it to an issue

@@ -93,6 +93,17 @@ def test_a_doubtful_keep_can_be_undone_after_the_session_has_finished(project):
     assert not (project / "src/costly").exists() and project.read("src/other") == "simpler"
 
 
+def test_an_undo_that_loses_is_no_dead_end_and_one_that_conflicts_says_why(session):
+    session.attempt(90)
+    session.call("retry", "--undo", 2)
+    assert session.attempt({}, "--no-worse", description="take it back")["status"] == "discard"
+    session.attempt(95, description="a bad idea")
+    session.attempt(80)
+    assert "a later keep of the same lines" in session.call("retry", "--undo", 2, code=2)
+    dead_ends = session.call("finalize").partition("Dead ends")[2]
+    assert "a bad idea" in dead_ends and "take it back" not in dead_ends
+
+
 def test_changes_to_neighbouring_lines_go_together(project):
     project.commit({"src/train": "LR = 1\nWD = 1\n"})
     project.init()

@@ -132,8 +132,9 @@ def retry(session: Session, wanted: list[str], undo: bool = False) -> list[str]:
     try:
         entries = merge.carry_over(session.repo, head, steps)
     except merge.Conflict:
-        problem = f"the change of {text.listed(wanted)} conflicts with the best, or with another named."
-        raise Refused(problem, "Read the change with `arstate show`, and make it by hand.") from None
+        other = "the best, or with another of them" if len(commits) > 1 else "a later keep of the same lines"
+        advice = f"Read it with `arstate show N`, and {'undo it by hand or leave it' if undo else 'make it by hand'}."
+        raise Refused(f"the change of {text.listed(wanted)} conflicts with {other}.", advice) from None
     if not entries:
         raise Refused("the best is like that already.", "Try another idea.")
     _put(session, changes, entries)

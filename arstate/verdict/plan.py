@@ -67,7 +67,7 @@ def describe(memory: Memory, rules: Rules) -> str:
     elif plan.trusts_stored:
         said = "one execution, on the baseline's seed. A candidate that beats the best's value is kept as `likely`."
     else:
-        said = f"best and candidate run in pairs until the answer is clear: at most {plan.most_pairs} pair(s)."
+        said = f"best and candidate run in pairs for as long as a gain seems near: at most {plan.most_pairs} pair(s)."
         if plan.slow:
             said = f"a candidate runs once. Unless it is behind the best's value, {said}"
         if plan.smallest_gain and memory.freedom > 2:
@@ -77,7 +77,7 @@ def describe(memory: Memory, rules: Rules) -> str:
         said += " The value depends on AUTORESEARCH_SEED, so both sides get the same seeds, and `finalize` fresh ones."
     elif not rules.timed and rules.measure_for != 0:
         said += (
-            " The benchmark seems to ignore AUTORESEARCH_SEED. If it has a random seed of its own, take that from"
-            " there: otherwise an edit that only suits this one seed is kept, and `finalize` cannot tell."
+            " No effect of the seed was seen. If the benchmark draws random numbers, it must not ignore"
+            " AUTORESEARCH_SEED: an edit that only suits a fixed seed is kept, and `finalize` cannot tell."
         )
     return said

@@ -60,7 +60,7 @@ def render(history: History, review: Review, escape: Callable[[str], str]) -> st
     sections = {
         "For the reviewer": list(_cautions(review, keeps)),
         "Kept": entries(present) or ["Nothing."],
-        "What was proven": list(_proofs(present)),
+        "Where it was checked": list(_proofs(present)),
         "Near misses": _first(entries(near)),
         "Dead ends": _first(entries(dead)),
         "Changes along the way": list(_changes(history)),

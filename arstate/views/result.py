@@ -107,7 +107,7 @@ def not_kept(segments: list[Segment]) -> tuple[list[Run], list[Run]]:
     """The near misses and the dead ends, the latest first.
 
     A near miss leaned the right way, but by too little to tell from noise. A run that `retry` has brought into a keep
-    is neither.
+    is neither, nor is a failed attempt to undo a keep.
     """
     near = []
     dead = []
@@ -117,6 +117,8 @@ def not_kept(segments: list[Segment]) -> tuple[list[Run], list[Run]]:
         for run in reversed(segment.runs):
             if run.status == "keep" or run.number in revived:
                 revived.update(run.cited("retries"))
+            elif run.cited("undoes"):
+                continue
             elif run.reason == "inconclusive" and sign * (run.change or 0) > 0:
                 near.append(run)
             elif run.is_judged:
