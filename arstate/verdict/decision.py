@@ -115,7 +115,8 @@ def _decide(evidence: Evidence, found: Estimate, no_worse: bool, margin: float) 
     # The gain must reach a bar, which is higher where evidence is cheap. `lead` is how far it is ahead of the bar, and
     # `doubt` falls to zero as the pairs that it is worth are used up. A simplification gets only part of its margin,
     # so that a loss of all of it seldom passes.
-    lead = (found.mean + 0.75 * margin) / found.error - BAR * math.sqrt(math.log(plan.most_pairs))
+    bar = PROOF if trial.rules.proven_only else BAR * math.sqrt(math.log(plan.most_pairs))
+    lead = (found.mean + 0.75 * margin) / found.error - bar
     worth = plan.most_pairs if no_worse else _pairs_worth(trial, found)
     doubt = math.sqrt(math.log(max(worth / math.ceil(trial.pairs), 1)))
     is_hopeless = lead <= -HOPE * doubt
