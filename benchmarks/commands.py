@@ -3,7 +3,6 @@
 import argparse
 import json
 import random
-import resource
 import statistics
 import subprocess
 import sys
@@ -12,7 +11,7 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from scratch import ARSTATE, ENV, call, init, repository
+from scratch import ARSTATE, ENV, call, children_cpu, init, repository
 
 WORDS = ("cache", "inline", "hoist", "batch", "reuse", "avoid", "the", "regex", "loop", "buffer", "lookup", "of", "in")
 COMMANDS = {
@@ -59,11 +58,6 @@ def edit(folder: Path, way: str) -> None:
     value = int((folder / "src/value").read_text())
     (folder / "src/value").write_text(f"{value - 1 if way == 'lower' else value + 1}\n")
     (folder / "src/code.py").write_text(f"x = {time.time_ns()}\n" * 200)
-
-
-def children_cpu() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
 
 
 def milliseconds(folder: Path, argv: list[str], clock: Callable[[], float] = time.perf_counter) -> float:

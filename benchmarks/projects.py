@@ -4,7 +4,6 @@ It downloads the projects, and needs pip, npm, cmake and a C compiler. CMARK_URL
 """
 
 import argparse
-import resource
 import shlex
 import statistics
 import sys
@@ -12,7 +11,7 @@ import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
-from scratch import ARSTATE, ENV, call, repository
+from scratch import ARSTATE, ENV, call, children_cpu, repository
 
 LOSERS = 15
 WINNERS = 3
@@ -91,20 +90,15 @@ def begin(folder: Path, project: Project, arstate: str) -> None:
     call(folder, arstate, "init", "lower the cost", *flags)
 
 
-def cpu_seconds() -> float:
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
 def run(folder: Path, project: Project, arstate: str, lines: int) -> tuple[float, int]:
     """The CPU seconds of one run, and how many of the project's commands it executed."""
     add_lines(folder / project.edited, lines)
     executions = Path(ENV["EXECUTIONS"])
     executions.write_text("")
-    before = cpu_seconds()
+    before = children_cpu()
     said = call(folder, arstate, "run", f"{lines} more lines")
     assert ("discard (worse)" if lines > 0 else "keep") in said, said
-    return cpu_seconds() - before, len(executions.read_text())
+    return children_cpu() - before, len(executions.read_text())
 
 
 def compare(name: str, programs: list[str], scratch: Path) -> None:

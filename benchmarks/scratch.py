@@ -1,6 +1,7 @@
 """Scratch repositories and the installed `arstate`, for the benchmarks of commands and of the loop."""
 
 import os
+import resource
 import subprocess
 import sys
 from pathlib import Path
@@ -31,3 +32,8 @@ def repository(folder: Path, files: dict[str, str]) -> Path:
 def init(folder: Path, *more: str) -> None:
     flags = ["--metric", "cost", "--direction", "lower", "--checks", "true", "--scope", "src", "--patience", "99999"]
     call(folder, ARSTATE, "init", "lower the cost", *flags, "--command", "sh bench.sh", *more)
+
+
+def children_cpu() -> float:
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
