@@ -37,7 +37,7 @@ def pending(session: Session) -> Changes:
 def save(tree: WorkTree, changes: Changes, paths: Collection[str], store: Path) -> str:
     """Save these edits: in git, or in `store` if they must stay out of it. Returns how to get them back."""
     status = changes.status
-    private = {path for path in paths if path not in status.dirty or path in tree.ownership.guarded}
+    private = set(paths) - (status.dirty - tree.ownership.guarded.keys())
     private |= guard.too_large(tree.folder, paths)
     private |= {path for path in set(paths) - changes.candidate if names.looks_secret(tree.folder, path)}
     public = set(paths) - private

@@ -11,7 +11,7 @@ MOST_SECONDS = 90
 MOST_EXECUTIONS = 12
 MOST_WHILE_EQUAL = 6
 STEADY = 0.002  # executions on one seed that agree to this fraction count as fixed by it
-HELD_UP = 0.4  # the share of executions that is taken to be held up, until experiments show it
+ASSUMED_HELD_UP = 0.4  # a share of the executions, until experiments show it
 MEDIAN_SIZE = 0.67  # of Gaussian noise, in standard deviations
 
 
@@ -44,5 +44,5 @@ def calibrate(bench: Bench, rng: Random, rules: Rules) -> Verdict:
             # The noise that counts is then how an edit's effect varies with the seed, which only edits can show.
             trial.note(value=values[1], uses_seed=True)
         else:
-            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2, held_up=HELD_UP)
+            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2, held_up=ASSUMED_HELD_UP)
     return trial.verdict("baseline", trial.memory.value)
