@@ -4,7 +4,8 @@ import hashlib
 import json
 import os
 import shutil
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -33,11 +34,21 @@ def read_json(path: Path) -> dict[str, Any]:
             return value
     if path.name in _DISPOSABLE:
         return {}
-    raise Refused(
-        f"{path} is damaged: it holds no JSON object.",
-        "Fix it, or move it away; in a session, then run `arstate check --repair` and `arstate on`.",
-        "The log and your files are not affected.",
-    )
+    raise _damaged(path, "it holds no JSON object")
+
+
+@contextmanager
+def reading_state(path: Path) -> Iterator[dict[str, Any]]:
+    """A state file's object, for a block that takes it apart. If that fails, the file is not as arstate wrote it."""
+    try:
+        yield read_json(path)
+    except (TypeError, ValueError, KeyError, AttributeError):
+        raise _damaged(path, "a key is missing, unknown or of the wrong type") from None
+
+
+def _damaged(path: Path, how: str) -> Refused:
+    advice = "Fix it, or move it away; in a session, then run `arstate check --repair` and `arstate on`."
+    return Refused(f"{path} is damaged: {how}.", advice, "The log and your files are not affected.")
 
 
 def write(path: Path, data: bytes | str, sync: bool = True, draft: Path | None = None) -> None:

@@ -1,4 +1,5 @@
 import json
+import os
 
 import pytest
 from logs import MEASURED, PLAIN, call, config, contents, encode, measured, result, without, write
@@ -102,26 +103,31 @@ def test_a_cut_log_is_found_and_rebuilt_from_the_refs(session):
 
 
 DAMAGE = [b'{"cut', b"[1]", b"\0\xff\0"]
+WRONG_KEYS = {
+    "state.json": [b'{"users": ["notes"]}', b'{"refusals": "many"}'],
+    "journal.json": [b'{"paths": []}'],
+    "mirror.json": [b'{"sums": {"autoresearch.jsonl": ["large", 1]}}'],
+}
 
 
-@pytest.mark.parametrize("damage", DAMAGE)
+@pytest.mark.parametrize("damage", [*DAMAGE, b'{"machine": "%s", "wall": "noon", "odd": 1}'])
 def test_damage_to_a_state_file_that_holds_nothing_of_worth_is_harmless(session, damage):
     [clocks] = session.path.glob(".git/autoresearch/*/clocks.json")
     session.call("dashboard", "-o", "page.html")
     (session / "page.html").unlink()
     for path in (clocks, session / ".autoresearch/exports.json", session / ".autoresearch/running.json"):
-        path.write_bytes(damage)
+        path.write_bytes(damage.replace(b"%s", os.uname().nodename.encode()))
     assert session.verdict({"src/value": "90\n", "src/new": ""}) == ("keep", "better")
     session.call("dashboard", "-o", "page.html")
     assert session.verdict(80) == ("keep", "better")
 
 
-@pytest.mark.parametrize("name", ["state.json", "journal.json", "mirror.json"])
+@pytest.mark.parametrize("name", WRONG_KEYS)
 def test_any_other_damaged_state_file_is_named_and_the_advice_works(project, name):
     project.write({"notes": "the user's"})
     project.init()
     [store] = project.path.glob(".git/autoresearch/*/")
-    for damage in DAMAGE:
+    for damage in DAMAGE + WRONG_KEYS[name]:
         (store / name).write_bytes(damage)
         assert f"{store / name} is damaged" in project.refusal({})
     (store / name).unlink()
@@ -130,6 +136,10 @@ def test_any_other_damaged_state_file_is_named_and_the_advice_works(project, nam
     assert project.verdict(80) == ("keep", "better")
     assert project.git("status", "--porcelain") == "?? notes"
     assert project.call("check").startswith("ok")
+    log = project.read("autoresearch.jsonl")
+    project.git("clean", "-fdxq")
+    project.call("check", "--repair")
+    assert project.read("autoresearch.jsonl") == log
 
 
 def test_a_session_goes_on_after_junk_is_set_aside(session):

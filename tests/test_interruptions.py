@@ -208,38 +208,6 @@ def test_a_full_disk_leaves_the_log_as_it_was(small_disk):
     assert folder.read("autoresearch.jsonl") == before
 
 
-@pytest.mark.parametrize("damage", ['{"cut', "[1]", '{"machine": "%s", "wall": "noon", "odd": 1}'])
-def test_damage_to_what_is_written_afresh_stops_no_run(session, damage):
-    [clocks] = session.path.glob(".git/autoresearch/*/clocks.json")
-    for file in (clocks, session / ".autoresearch/exports.json", session / ".autoresearch/running.json"):
-        file.write_text(damage.replace("%s", os.uname().nodename))
-    assert session.verdict({"src/value": 90, "src/new": ""}) == ("keep", "better")
-
-
-@pytest.mark.parametrize(
-    "name, damage",
-    [
-        ("state.json", '{"cut'),
-        ("state.json", '{"users": ["notes"]}'),
-        ("state.json", '{"refusals": "many"}'),
-        ("journal.json", '{"paths": []}'),
-        ("mirror.json", '{"sums": {"autoresearch.jsonl": ["large", 1]}}'),
-    ],
-)
-def test_other_damaged_state_is_named_and_the_advice_loses_nothing(session, name, damage):
-    [store] = session.path.glob(".git/autoresearch/session-*")
-    (store / name).write_text(damage)
-    assert f"{store / name} is damaged" in session.refusal({})
-    (store / name).unlink()
-    session.call("check", "--repair")
-    session.call("on")
-    assert session.verdict(90) == ("keep", "better")
-    log = session.read("autoresearch.jsonl")
-    session.git("clean", "-fdxq")
-    session.call("check", "--repair")
-    assert session.read("autoresearch.jsonl") == log
-
-
 @pytest.mark.parametrize("damage", ['{"cut', '{"origin": 1}', '{"origin": "/"}'])
 def test_a_damaged_note_of_a_workspace_applies_nothing(project, damage):
     project.call("workspace", ".")

@@ -54,7 +54,7 @@ def _note(repo: Repo) -> Path:
 
 
 def origin_of(repo: Repo) -> Path | None:
-    with disk.reading_state(_note(repo)) as known:
+    with files.reading_state(_note(repo)) as known:
         return Path(known["origin"]) if known else None
 
 
@@ -98,7 +98,7 @@ def _copy(origin: Path, path: Path, outer: Repo | None) -> None:
 
 def due(session: Session) -> Sides:
     """The files of the original that the best would change. Refuses if they have changed in the meantime."""
-    with disk.reading_state(_note(session.repo)) as known:
+    with files.reading_state(_note(session.repo)) as known:
         if not known:
             raise Refused("this is no workspace, so there is no original to apply to.", "Merge the session's branch.")
         origin = Path(known["origin"], session.repo.prefix)

@@ -44,7 +44,7 @@ def _path(session: Session) -> Path:
 
 
 def _load(session: Session) -> JournalEntry | None:
-    with disk.reading_state(_path(session)) as stored:
+    with files.reading_state(_path(session)) as stored:
         return JournalEntry(**stored) if stored else None
 
 

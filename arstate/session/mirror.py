@@ -9,7 +9,6 @@ import zlib
 from typing import NamedTuple
 
 from arstate import files, layout
-from arstate.tree import disk
 from arstate.tree.git import GitError, Repo
 
 FILES = (layout.LOG, layout.EVENTS, layout.WORKLOG, layout.OBJECTIVE, layout.IDEAS, *layout.SCRIPTS)
@@ -40,7 +39,7 @@ class Mirror:
     def __init__(self, repo: Repo) -> None:
         self.repo = repo
         self._path = repo.store / "mirror.json"
-        with disk.reading_state(self._path) as saved:
+        with files.reading_state(self._path) as saved:
             self.session: str | None = saved.get("session")
             self._held = {name: Held(*map(int, sums)) for name, sums in saved.get("sums", {}).items()}
 

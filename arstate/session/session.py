@@ -8,7 +8,6 @@ from arstate.errors import Refused, Stopped
 from arstate.log import progress
 from arstate.log.config import Config
 from arstate.log.model import History, Run
-from arstate.tree import disk
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -34,7 +33,7 @@ class Session:
         self.folder = repo.folder
         self.history = history
         self.tree = WorkTree(repo, history.current.config)
-        with disk.reading_state(self.tree.state_file) as stored:
+        with files.reading_state(self.tree.state_file) as stored:
             empty = vars(Attempts())
             self.attempts = Attempts(**{key: type(empty[key])(stored[key]) for key in empty if stored.get(key)})
         self.recovered: list[str] = []  # the edits that recovery has just put back into the tree

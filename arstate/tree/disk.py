@@ -7,13 +7,11 @@ import shutil
 import tarfile
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from arstate import files
-from arstate.errors import Refused
 from arstate.tree import names
 
 MAX_FILE = 100 << 20  # the largest that is hashed or committed
@@ -127,16 +125,6 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
                 yield entry + child.name
     for folder in folders:
         yield from _walk(root, folder)
-
-
-@contextmanager
-def reading_state(file: Path) -> Iterator[dict[str, Any]]:
-    """A state file's object, for a block that takes it apart. If that fails, the file is not as arstate wrote it."""
-    try:
-        yield files.read_json(file)
-    except (TypeError, ValueError, KeyError, AttributeError):
-        advice = "Fix it, or move it away; then run `arstate check --repair` and `arstate on`."
-        raise Refused(f"{file} is damaged: a key is missing, unknown or of the wrong type.", advice) from None
 
 
 def copy(source: Path, target: Path) -> None:

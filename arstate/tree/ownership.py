@@ -67,7 +67,7 @@ class WorkTree:
         self.folder = repo.folder
         self.config = config
         self.state_file = repo.store / "state.json"
-        with disk.reading_state(self.state_file) as stored:
+        with files.reading_state(self.state_file) as stored:
             self.ownership = Ownership.from_json(stored)
 
     def save(self) -> None:
