@@ -61,6 +61,7 @@ WORLDS = {
     "recorded-tests": World(10, 0.05, trace="proc_20ms"),
     "recorded-suite": World(20, 0.05, trace="sqlparse_100ms"),
     "recorded-long-tests": World(60, 0.08, trace="sqlparse_100ms"),
+    "recorded-spiky": World(60, 0.08, trace="proc_20ms"),
     "recorded-slow": World(300, 0.08, trace="proc_20ms"),
     "quiet-tests": World(10, 0.06, noise=0.005),
     "quiet-long-tests": World(60, 0.04, noise=0.005),

@@ -73,11 +73,13 @@ def kept(counted):
         ("fast", 24, 2.0, 0.15),
         ("compiled", 24, 2.5, 0.15),
         ("tests", 48, 1.6, 0.2),
-        ("long-tests", 600, 1.15, 0.25),
+        ("long-tests", 250, 1.15, 0.25),
         ("training", 600, 0.95, 0.3),
         ("recorded-fast", 24, 1.0, 0.15),
         ("recorded-tests", 48, 1.0, 0.2),
-        ("recorded-suite", 200, 1.0, 0.25),
+        ("recorded-suite", 24, 1.0, 0.25),
+        ("recorded-long-tests", 150, 1.0, 0.3),
+        ("long-tests-large-gains", 100, 1.0, 0.25),
     ],
 )
 def test_a_night_buys_what_the_docs_say(name, nights, ratio, most_duds):
@@ -221,6 +223,27 @@ def test_a_slow_keep_is_held_against_the_best_as_it_measures_now():
     session = Session(QUIET_LONG)
     session.slow_down(0.5)
     assert not session.attempt(-0.1).keep
+
+
+@pytest.mark.parametrize("execution", [60, 300])
+def test_a_machine_that_has_become_a_little_faster_does_not_make_a_slow_loss_a_keep(execution):
+    for seed in range(100):
+        session = Session(World(execution, 0, noise=0.01), seed, timed=True)
+        session.slow_down(0.95)
+        found = session.attempt(-0.01)
+        assert not found.keep or min(found.samples["candidate"]) <= min(found.samples["best"])
+
+
+@pytest.mark.parametrize("execution", [60, 300])
+def test_a_machine_that_stays_somewhat_slower_does_not_cost_the_rest_of_the_night(execution):
+    def keeps_again(seed):
+        session = Session(World(execution, 0, noise=0.01), seed, timed=True)
+        session.slow_down(1.15)
+        for _ in range(6):
+            session.attempt(-0.05)
+        return session.attempt(0.08).keep
+
+    assert sum(map(keeps_again, range(40))) >= 36
 
 
 def test_a_best_that_does_not_repeat_itself_ends_the_exact_method():

@@ -5,8 +5,8 @@ benchmarks/nights.py scores any change to them.
 """
 
 from arstate.verdict.baseline import calibrate
-from arstate.verdict.decision import judge
 from arstate.verdict.final import confirm
+from arstate.verdict.judging import judge
 from arstate.verdict.model import Bench, Memory, Rules, Side, Verdict
 from arstate.verdict.plan import describe, longest
 

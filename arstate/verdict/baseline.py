@@ -11,7 +11,6 @@ MOST_SECONDS = 90
 MOST_EXECUTIONS = 12
 MOST_WHILE_EQUAL = 6
 STEADY = 0.002  # executions on one seed that agree to this fraction count as fixed by it
-ASSUMED_HELD_UP = 0.4  # a share of the executions, until experiments show it
 MEDIAN_SIZE = 0.67  # of Gaussian noise, in standard deviations
 
 
@@ -39,10 +38,11 @@ def calibrate(bench: Bench, rng: Random, rules: Rules) -> Verdict:
         is_seeded = on_one_seed <= max(STEADY * abs(values[0]), across_seeds / 20) and not rules.timed
         if is_seeded:
             trial.note(method="seeded")
-        # A machine's noise often gives a few steps a ratio of five by chance.
-        if across_seeds > (5 if is_seeded else 20) * on_one_seed:
+        # A machine's noise often gives a few steps a ratio of five by chance, and two steps one of twenty.
+        if across_seeds > (5 if is_seeded else 20) * on_one_seed and (is_seeded or len(steps) > 2):
             # The noise that counts is then how an edit's effect varies with the seed, which only edits can show.
             trial.note(value=values[1], uses_seed=True)
         else:
-            trial.note(spread=median_low(steps) / MEDIAN_SIZE, freedom=len(values) // 2, held_up=ASSUMED_HELD_UP)
-    return trial.verdict("baseline", trial.memory.value)
+            step = max(median_low(steps), median(steps) / 3)  # the smaller of just two may be tiny by chance
+            trial.note(spread=step / MEDIAN_SIZE, freedom=len(values) // 2)
+    return trial.verdict("baseline", trial.memory.value, trial.memory.value)

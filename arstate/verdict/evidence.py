@@ -1,151 +1,140 @@
-"""What the readings of an experiment say of its gain. There are two ways to tell, and the plan chooses one."""
+"""The readings of one experiment as a belief about its gain, and what is remembered of that belief."""
 
 import math
-from statistics import fmean, median
+from dataclasses import replace
+from itertools import pairwise
 
-from arstate.verdict.model import Side
-from arstate.verdict.stats import MOST_FREEDOM, Estimate, estimate
+from arstate.verdict.belief import Belief
+from arstate.verdict.model import Side, Verdict
+from arstate.verdict.outlook import Outlook
+from arstate.verdict.scale import Scale
 from arstate.verdict.trial import Trial
 
-NOISE_GROWTH = 1.1  # the most that one experiment raises the remembered noise, since it may have met a spike
-HELD_UP = 2.1  # spreads: a reading that is this far behind its side's best one was held up by the machine
-LASTING = 4  # readings of the best that agree with each other overrule its stored value
-IDEA_SECONDS = 300  # what a new idea costs with its measuring, and so the most that a second look can be worth
+# What is assumed until experiments show it.
+ASSUMED_NOISE = 0.005
+ASSUMED_HELD_UP = 0.12
+ASSUMED_USUAL = 0.35  # times the square root of the noise, so 5% for a noise of 2%
+
+STALE_ODDS = 5  # against a stored value that the best has not confirmed for long
+LASTING = 4  # readings of the best that overrule its stored value
+LEAST_NOISE = 1e-6
+LEAST_FREEDOM = 0.3
+MOST_FREEDOM = 30  # older evidence of the noise fades, so that the estimate follows a machine that changes
+LEARNING = 0.1  # how far one experiment moves the usual effect
+OUTSIDE = 0.001  # the chance at each end of an interval; far under 2%, since it is looked at after every reading
 
 
 class Evidence:
-    """`stored` is the best's value from earlier experiments, if it may be used. It can only count against a gain."""
-
-    caution = 1.8  # how far a gain must be ahead of the bar to be kept early, in standard errors
-
-    def __init__(self, trial: Trial, stored: float | None) -> None:
+    def __init__(self, trial: Trial, may_use_stored: bool) -> None:
+        memory = trial.memory
         self.trial = trial
-        self.before = trial.memory
-        self.stored = stored
+        self.before = memory
+        self.scale = Scale(memory.value, memory.spread or ASSUMED_NOISE * abs(memory.value) or 1, trial.rules.higher)
+        self.spread_per_noise = math.sqrt(2 * trial.plan.repeats)
+        noise = memory.spread / self.spread_per_noise / self.scale.slope(memory.value)
+        self.noise = max(noise or ASSUMED_NOISE, LEAST_NOISE)
+        self.usual = memory.usual or ASSUMED_USUAL * math.sqrt(self.noise)
+        # Where readings are cheap, fresh ones are better. On fresh seeds, the stored value says nothing.
+        is_of_use = trial.plan.slow or (trial.plan.repeats == 1 and not memory.uses_seed)
+        self.stored = self.scale.cost(memory.value) if may_use_stored and is_of_use else None
+        self.readings: list[tuple[Side, float]] = []
+        self.blur = 0.0
+        self.belief = self._first_belief()
+        self._outlook: Outlook | None = None
 
-    def measure(self, side: Side) -> float:
-        return self.trial.measure(side)
+    @property
+    def outlook(self) -> Outlook:
+        self._outlook = self._outlook or Outlook(self.belief.stories, self.usual)
+        return self._outlook
 
-    def estimate(self) -> Estimate:
-        raise NotImplementedError
+    def measure(self, side: Side) -> None:
+        self.readings.append((side, self.scale.cost(self.trial.measure(side))))
+        blur = self._rounding()
+        # On its own seed the best only repeats its stored value, which is no second opinion.
+        is_repeated = side == "best" and self.before.uses_seed and self.stored is not None
+        is_overruled = self.is_contradictory() and self.trial.count("best") >= LASTING
+        if is_repeated or is_overruled or blur != self.blur:
+            self.blur = blur
+            self.stored = None if is_repeated or is_overruled else self.stored
+            self.belief = self._first_belief()
+            for number in range(len(self.readings) - 1):
+                self._take_in(number)
+        self._take_in(len(self.readings) - 1)
+        self._outlook = None
 
-    def second_look(self) -> Side | None:
-        """The side to execute before the candidate is dropped, if a busy machine may be the reason."""
-        return None
+    def _first_belief(self) -> Belief:
+        freedom = max(self.before.freedom if self.before.spread else 0, LEAST_FREEDOM)
+        belief = Belief(self.noise, freedom, self.before.held_up or ASSUMED_HELD_UP, self.stored)
+        if self.stored is not None and self.trial.is_stale:
+            belief.doubt_level(STALE_ODDS)
+        return belief
 
-    def value(self, side: Side) -> float:
-        """The value to store for a side."""
-        raise NotImplementedError
+    def _take_in(self, number: int) -> None:
+        side, cost = self.readings[number]
+        if self.before.uses_seed and number > 0 and number % 2 == 0:
+            self.belief.forget_level()  # each pair has a seed of its own
+        self.belief.add(side, cost, self.trial.plan.repeats * self.before.seconds, self.blur)
+        if number > 0:
+            self.belief.learn_held_up()
 
-    def spread(self) -> float:
-        """The noise to store."""
-        return self.trial.memory.spread
+    def _rounding(self) -> float:
+        """A side that repeats a reading shows that the metric moves in steps. This is the error that they make."""
+        if len(set(self.readings)) == len(self.readings):
+            return 0
+        costs = sorted({cost for _, cost in self.readings})
+        return min((high - low for low, high in pairwise(costs)), default=0) / 3
 
+    def is_contradictory(self) -> bool:
+        """Whether the candidate beats the best as it measures now, but not its stored value."""
+        if self.stored is None or not self.trial.count("best"):
+            return False
+        far = 3 * self.noise
+        best = self.lowest("best")
+        return self.stored < self.lowest("candidate") < best - far and best > self.stored + 2 * far
 
-class Pairs(Evidence):
-    """By the differences within pairs: where readings are many, or each seed has a value of its own."""
+    def lowest(self, side: Side) -> float:
+        """The cost of the side's best reading."""
+        return min(cost for measured, cost in self.readings if measured == side)
 
-    def __init__(self, trial: Trial, stored: float | None) -> None:
-        super().__init__(trial, stored)
-        if trial.plan.slow:
-            self.caution = 0.8  # here the noise comes from the seed, and has no bursts
+    def cost_of_loss(self, fraction: float) -> float:
+        """Of the best's value."""
+        value = self.before.value
+        return self.scale.cost(value + self.scale.sign * fraction * abs(value)) - self.scale.cost(value)
 
-    def estimate(self) -> Estimate:
+    def verdict(self, reason: str, is_against_best: bool) -> Verdict:
+        """Only a comparison `is_against_best` tells of the best's value, and of what edits usually do."""
         trial = self.trial
-        gains = trial.gains(trial.values)
-        if trial.plan.slow and self.stored is not None and len(gains) < 2:
-            over_stored = trial.sign * (trial.values["candidate"][0] - self.stored)
-            gains = [min([*gains, over_stored])]
-        return estimate(gains, self.before.spread / math.sqrt(trial.plan.repeats), self.before.freedom)
+        if is_against_best:
+            size = self.outlook.mean(lambda story: math.log(math.hypot(story.gain, story.gain_error) / self.usual))
+            trial.note(usual=self.usual * math.exp(LEARNING * size))
+            if trial.count("best"):
+                trial.note_best(self._to_store("best"))
+            else:
+                trial.note(value=self._to_store("best"))
+        self._learn_noise()
 
-    def value(self, side: Side) -> float:
-        values = self.trial.values[side]
-        if self.trial.plan.slow:
-            return values[0]  # the next candidate begins on that seed
-        return median(values)
+        # The value shown is one that was read, and the change rests on the readings alone.
+        likeliest = self.belief.stories[0].cost("candidate")
+        value = min(trial.values["candidate"], key=lambda value: abs(self.scale.cost(value) - likeliest))
+        cost = self.scale.cost(value)
+        gain = self.belief.quantile(0.5)
+        ends = [self.belief.quantile(chance) for chance in (OUTSIDE, 1 - OUTSIDE) if trial.count("best")]
+        best = self.scale.value(cost + gain)
+        found = trial.verdict(reason, value, best, [self.scale.value(cost + gain - end) for end in ends])
 
-    def spread(self) -> float:
-        ceiling = NOISE_GROWTH * self.before.spread if self.before.freedom > 2 else 0
-        return min(self.estimate().spread * math.sqrt(self.trial.plan.repeats), ceiling or math.inf)
+        kept = self._to_store("candidate")
+        spread = found.if_kept.spread * (self.scale.slope(kept) / self.scale.slope(trial.memory.value))
+        return replace(found, if_kept=replace(found.if_kept, value=kept, spread=spread))
 
+    def _to_store(self, side: Side) -> float:
+        if self.before.uses_seed:
+            # The next candidate begins on the last seed, since a winner was chosen for its luck on the first.
+            return self.trial.values.get(side, [self.before.value])[-1]
+        return self.scale.value(self.outlook.mean(lambda story: story.cost(side)))
 
-class Levels(Evidence):
-    """By each side's own level: where readings are few, and the machine makes the noise.
-
-    A busy machine only ever makes a reading worse, so a side's best reading shows how far the others were held up.
-    The readings are turned into costs here, of which the lowest is the best.
-    """
-
-    caution = 4.0  # one reading of the best that is held up unseen looks just like a gain
-
-    def measure(self, side: Side) -> float:
-        stored = self._stored_cost() if side == "best" else []
-        earlier = self._costs(side) or stored
-        value = self.trial.measure(side)
-        cost = self._costs(side)[-1]
-        if stored:
-            self.trial.note(held_up=0.9 * self.trial.memory.held_up + 0.1 * (cost > self._limit(stored)))
-        if earlier:
-            self._learn_spread(abs(cost - min(earlier)))
-        return value
-
-    def _learn_spread(self, distance: float) -> None:
-        """Step towards the median of the distances, which no spike can pull far. The steps shrink as they add up."""
-        spread = self.trial.memory.spread
-        freedom = min(self.trial.memory.freedom + 1, MOST_FREEDOM)
-        step = math.exp(0.25 / math.sqrt(freedom))
-        spread = spread * step if distance > 1.1 * spread else spread / step
-        self.trial.note(spread=spread or distance, freedom=freedom)
-
-    def estimate(self) -> Estimate:
-        memory = self.trial.memory
-        candidate = self._costs("candidate")
-        fresh = self._costs("best")
-        best = fresh + self._stored_cost()
-        gain = min(self._level(best), self._level(fresh or best)) - self._level(candidate)
-        spread = memory.spread or abs(gain) / 3  # a metric that never scatters may be coarse
-        error = spread * math.sqrt(fmean([1 / len(best), 1 / len(candidate)]))
-        return Estimate(gain, memory.spread, memory.freedom, error)
-
-    def second_look(self) -> Side | None:
-        memory = self.trial.memory
-        candidate = self._costs("candidate")
-        fresh = self._costs("best")
-        stored = self._stored_cost()
-        if not stored or self.trial.pairs >= self.trial.plan.most_pairs:
-            return None
-        # Far ahead of the best as it measures now: perhaps the machine has become slower for good.
-        if 0 < len(fresh) < LASTING and self._is_apart(fresh, stored) and min(fresh) > self._limit(candidate):
-            return self.trial.next_side()
-        chance_of_bad_luck = memory.held_up ** len(candidate) if min(candidate) > self._limit(stored) else 0
-        return "candidate" if chance_of_bad_luck > memory.seconds / IDEA_SECONDS else None
-
-    def value(self, side: Side) -> float:
-        costs = self._costs(side)
-        levels = [self._level(costs)] * len(costs)
-        if side == "best" and not self.trial.is_stale:
-            levels += self._stored_cost()
-        return -self.trial.sign * fmean(levels)
-
-    def _costs(self, side: Side) -> list[float]:
-        return [-self.trial.sign * value for value in self.trial.values.get(side, [])]
-
-    def _stored_cost(self) -> list[float]:
-        """As one more reading of the best, or as none."""
-        if self.stored is None:
-            return []
-        stored = [-self.trial.sign * self.stored]
-        fresh = self._costs("best")
-        is_overruled = len(fresh) >= LASTING and self._is_apart(fresh, stored)
-        return [] if is_overruled else stored
-
-    def _limit(self, costs: list[float]) -> float:
-        return min(costs) + HELD_UP * self.trial.memory.spread
-
-    def _is_apart(self, fresh: list[float], stored: list[float]) -> bool:
-        """Whether the readings are all held up, and much closer to each other than to the stored value."""
-        return max(fresh) - min(fresh) < (min(fresh) - self._limit(stored)) / 3
-
-    def _level(self, costs: list[float]) -> float:
-        limit = self._limit(costs)
-        return fmean(min(cost, limit) for cost in costs)
+    def _learn_noise(self) -> None:
+        mean = self.outlook.mean(lambda story: math.log(story.noise))
+        variance = self.outlook.mean(lambda story: (math.log(story.noise) - mean) ** 2)
+        spread = math.exp(mean) * self.spread_per_noise * self.scale.slope(self.trial.memory.value)
+        freedom = 1 / max(2 * variance, 1 / MOST_FREEDOM)
+        self.trial.note(spread=spread, freedom=freedom, held_up=self.belief.held_up)

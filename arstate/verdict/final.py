@@ -11,6 +11,7 @@ from arstate.verdict.trial import Trial
 Z95 = 1.96
 SECONDS = 180
 MOST_PAIRS = 20
+WIDEST = 100  # as a logarithm: a wider interval says nothing
 
 
 def confirm(bench: Bench, rng: Random, memory: Memory, rules: Rules) -> Verdict:
@@ -27,18 +28,19 @@ def confirm(bench: Bench, rng: Random, memory: Memory, rules: Rules) -> Verdict:
             trial.measure_pair()
 
     value = median(trial.values["candidate"])
-    found = estimate(trial.gains(trial.values))
-    gain = found.mean
-    width = 0 if exact else found.width(Z95)
     if not exact and min(map(min, trial.values.values())) > 0:
         # A machine that changes speed changes the difference between the sides, but not their ratio.
-        logs = {side: list(map(math.log, values)) for side, values in trial.values.items()}
-        found = estimate(trial.gains(logs))
+        found = estimate(trial.gains({side: list(map(math.log, values)) for side, values in trial.values.items()}))
+        width = found.width(Z95)
         start = value / math.exp(trial.sign * found.mean)
-        gain = trial.sign * (value - start)
-        width = found.width(Z95) * math.hypot(value, start) / math.sqrt(2)
+        ends = [value * math.exp(end) for end in (-width, width) if width < WIDEST]
+    else:
+        found = estimate(trial.gains(trial.values))
+        width = 0 if exact else found.width(Z95)
+        start = value - trial.sign * found.mean
+        ends = [value + end for end in (-width, width) if width < math.inf]
 
     reason = "tie" if exact else "inconclusive"
-    if gain and (exact or abs(found.mean) > found.width(Z95)):
-        reason = "better" if gain > 0 else "worse"
-    return trial.verdict(reason, value, gain, width)
+    if abs(found.mean) > width:
+        reason = "better" if found.mean > 0 else "worse"
+    return trial.verdict(reason, value, start, ends)

@@ -37,9 +37,9 @@ class Memory:
     seconds: float = 0.0  # of one execution
     build: float = 0.0  # seconds to change sides
     spread: float = 0.0  # the standard deviation of the difference between two executions
-    freedom: int = 0  # the degrees of freedom behind `spread`
-    effect: float = 0.0  # the usual size of an edit's effect, be it a gain or a loss
-    held_up: float = 0.0  # the share of the best's executions that a busy machine held up
+    freedom: float = 0  # the degrees of freedom behind `spread`
+    usual: float = 0.0  # the size of an edit's effect, be it a gain or a loss, as a fraction
+    held_up: float = 0.0  # the share of the readings that a busy machine held up
     seed: int = 1  # on which a slow candidate is held against `value`
     uses_seed: bool = False
     age: int = 0  # experiments since the best was last executed

@@ -21,7 +21,6 @@ class Plan:
     slow: bool
     trusts_stored: bool  # whether a keep may rest on the best's stored value
     stale_after: int  # experiments, after which the best is executed again
-    by_levels: bool  # whether the sides are compared by their levels, and not pair by pair; see `evidence.py`
     repeats: int  # the executions in one reading
     pair_seconds: float
     most_pairs: int
@@ -48,8 +47,7 @@ def make_plan(memory: Memory, rules: Rules) -> Plan:
     most_pairs = min(max(int(seconds / pair_seconds), fewest), MOST_PAIRS)
     smallest_gain = 5 * memory.spread / math.sqrt(most_pairs * repeats) / (abs(memory.value) or 1)
     stale_after = 20 if trusts_stored else 5
-    by_levels = repeats == 1 and memory.method == "paired" and not (memory.uses_seed or frugal)
-    return Plan(slow, trusts_stored, stale_after, by_levels, repeats, pair_seconds, most_pairs, smallest_gain)
+    return Plan(slow, trusts_stored, stale_after, repeats, pair_seconds, most_pairs, smallest_gain)
 
 
 def longest(memory: Memory, rules: Rules) -> float:

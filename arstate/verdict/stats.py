@@ -5,15 +5,14 @@ from dataclasses import dataclass
 from statistics import fmean
 
 TRIMMED = 0.2  # the share of the samples at each end that is left out of the mean
-MOST_FREEDOM = 20  # older evidence of the noise fades, so that the estimate follows a machine that changes
+PROOF = 2.8  # standard errors; more than the 2.05 of a single test at 2%
 
 
 @dataclass(frozen=True)
 class Estimate:
     mean: float
-    spread: float  # the standard deviation of one sample
-    freedom: int  # the degrees of freedom behind `spread`
     error: float  # the standard error of `mean`
+    freedom: int  # the degrees of freedom behind `error`
 
     def width(self, z: float) -> float:
         """How far the truth may be from `mean`, with the confidence that `z` standard errors have for known noise."""
@@ -24,8 +23,8 @@ class Estimate:
         return self.error * math.sqrt(self.freedom * math.expm1(widened**2 / self.freedom))
 
 
-def estimate(samples: list[float], known_spread: float = 0, known_freedom: int = 0) -> Estimate:
-    """The trimmed mean with Yuen's error. While the samples are few, what is known of the noise fills in."""
+def estimate(samples: list[float]) -> Estimate:
+    """The trimmed mean with Yuen's error."""
     ordered = sorted(samples)
     count = len(ordered)
     cut = int(TRIMMED * count)
@@ -37,13 +36,16 @@ def estimate(samples: list[float], known_spread: float = 0, known_freedom: int =
     clipped = middle + [middle[0], middle[-1]] * cut
     centre = fmean(clipped)
     deviation = math.dist(clipped, [centre] * count) * math.sqrt(count / len(middle))  # the root of a sum of squares
-    own_freedom = len(middle) - 1
-    borrowed = min(known_freedom, max(MOST_FREEDOM - own_freedom, 0))
-    freedom = own_freedom + borrowed
-    spread = math.hypot(deviation, math.sqrt(borrowed) * known_spread) / math.sqrt(max(freedom, 1))
-
-    # An edit can add noise, so samples that scatter more than earlier ones did are believed.
-    scatter = max(spread, deviation / math.sqrt(max(own_freedom, 1)))
+    freedom = len(middle) - 1
+    scatter = deviation / math.sqrt(max(freedom, 1))
     if scatter <= abs(mean) * 1e-9:
         scatter = abs(mean) / 3  # a metric that never scatters may be coarse, with steps as large as this mean
-    return Estimate(mean, spread, freedom, scatter / math.sqrt(count))
+    return Estimate(mean, scatter / math.sqrt(count), freedom)
+
+
+def is_above_zero(samples: list[float]) -> bool:
+    """Whether that is clear, although it is asked again after every sample."""
+    found = estimate(samples)
+    # Where spikes blur the mean, the count of wins still shows it. Its limit grows with the times that it is tested.
+    wins = [math.copysign(1, sample) for sample in samples if sample]
+    return found.mean > found.width(PROOF) or sum(wins) > math.sqrt(len(wins) * (3 + 2 * math.log(len(samples))))

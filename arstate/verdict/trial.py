@@ -1,6 +1,7 @@
 """The executions of one experiment, and the verdict that reports them."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import replace
 from random import Random
 from statistics import fmean
@@ -33,6 +34,13 @@ class Trial:
 
     def note(self, **changes: Any) -> None:
         self.memory = replace(self.memory, **changes)
+
+    def note_best(self, value: float) -> None:
+        """The best was executed, and this is its value from now on."""
+        has_moved = not math.isclose(self.values["best"][0], self.memory.value, rel_tol=self.memory.margin)
+        if self.plan.slow and has_moved:
+            self.note(method="paired", uses_seed=False)  # so the seed does not fix the value
+        self.note(value=value, seed=self.seeds[-1], age=0)
 
     def fresh_seed(self) -> int:
         return self.rng.randrange(1, 2**30)
@@ -71,16 +79,22 @@ class Trial:
         return fmean(values)
 
     def next_side(self) -> Side:
+        """The one that makes whole pairs."""
         if self.count("best") != self.count("candidate"):
             return "best" if self.count("best") < self.count("candidate") else "candidate"
-        self.plan = make_plan(self.memory, self.rules)
         # Starting with the side that is built saves a build. Where that is cheap a coin decides, since a fixed order
         # can fall in step with noise that comes at regular times.
         if self.memory.build < self.memory.seconds:
             return "best" if self.rng.random() < 0.5 else "candidate"
         return "best" if self.built == "best" else "candidate"
 
+    def plan_again(self) -> None:
+        """By the times seen so far. Within a pair, both readings must have as many executions."""
+        if self.count("best") == self.count("candidate"):
+            self.plan = make_plan(self.memory, self.rules)
+
     def measure_pair(self) -> None:
+        self.plan_again()
         self.measure(self.next_side())
         self.measure(self.next_side())
 
@@ -89,24 +103,16 @@ class Trial:
         pairs = zip(values.get("best", []), values["candidate"], strict=False)
         return [self.sign * (new - old) for old, new in pairs]
 
-    def verdict(self, reason: str, value: float, gain: float = 0, width: float = math.inf) -> Verdict:
-        """`gain` is positive if the candidate is better, and known to within `width`. Both are in the metric's unit."""
+    def verdict(self, reason: str, value: float, best: float, ends: Iterable[float] = ()) -> Verdict:
+        """The candidate has `value` where the best has `best`. `ends` bound the former, if anything does."""
         margin = 2 * make_plan(self.memory, self.rules).smallest_gain
         self.note(margin=min(max(margin, LEAST_MARGIN), MOST_MARGIN))
         dropped = replace(self.memory, seconds=self.seconds["best"])
         kept = replace(dropped, value=value, age=0, seconds=self.seconds.get("candidate", dropped.seconds))
-        best = value - self.sign * gain
         relative = all(best * each > 0 for each in self.values.get("best", [best]))  # not around zero
         unit = abs(best) if relative else 1
-
-        ends = [value - width, value + width]
-        size = math.hypot(value, best) / math.sqrt(2)
-        if relative and value * best > 0 and width < size:
-            # Most noise scales with the value. So it is smaller after a large gain, and no time falls by over 100%.
-            ends = sorted(value * math.exp(end / size) for end in (-width, width))
-            shrunk = abs(value) / size
-            kept = replace(kept, spread=shrunk * kept.spread, effect=shrunk * kept.effect)
-        interval = ((ends[0] - best) / unit, (ends[1] - best) / unit) if width < math.inf else None
+        changes = [(end - best) / unit for end in ends]
+        interval = (min(changes), max(changes)) if changes else None
         change = (value - best) / unit
         return Verdict(
             reason in KEPT, reason, value, change, interval, relative, kept.method, self.values, kept, dropped
