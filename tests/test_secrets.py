@@ -162,3 +162,29 @@ def test_a_launched_job_holds_no_secret_from_gits_settings(project):
     assert project.verdict(90) == ("keep", "better")
     [job] = project.path.glob(".git/autoresearch/*/job")
     assert b"opensesame" not in job.read_bytes()
+
+
+def pem(body):
+    return f"-----BEGIN RSA PRIVATE KEY-----\n{body * 8}\n-----END RSA PRIVATE KEY-----\n"
+
+
+LONG = "".join(f"line {number}\n" for number in range(3000))
+
+
+@pytest.mark.parametrize("before", ["", pem("public")], ids=["first", "second"])
+def test_a_new_key_is_found_anywhere_in_a_source(project, before):
+    project.commit({"src/long": LONG + before})
+    project.init()
+    assert "secret" in project.refusal({"src/long": LONG + before + pem("SECRET")})
+    assert "secret" in project.refusal({"src/long": LONG + pem("SECRET")})
+    project.call("discard")
+    assert project.verdict({"src/new": LONG + pem("SECRET"), "src/value": 90})[0] == "keep"
+    assert "src/new" in project.said and not project.in_git("SECRET")
+
+
+def test_a_long_test_that_has_a_key_may_be_indented_and_moved(project):
+    project.commit({"src/long": LONG + pem("public")})
+    project.init()
+    (project / "src/long").unlink()
+    assert project.verdict({"src/moved": LONG + pem("public").replace("\n", "\n  "), "src/value": 90})[0] == "keep"
+    assert "src/moved" in project.git("ls-files")

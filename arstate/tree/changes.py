@@ -93,11 +93,13 @@ def classify(path: str, facts: Facts) -> Kind:
 
 
 def _has_a_new_key(path: str, facts: Facts) -> bool:
-    """A test that has always held a private key may still be edited."""
+    """A test that has always held a private key may still be edited or moved."""
     repo = facts.tree.repo
-    if not names.PRIVATE_KEY.search(names.first_bytes(repo.folder / path)):
-        return False
-    return not names.PRIVATE_KEY.search(repo.content(repo.entries(facts.status.head, [path])[path]))
+    keys = names.keys_in_file(repo.folder / path)
+    if keys:
+        for blob in repo.entries(facts.status.head, sorted(facts.status.changed - facts.status.nested)).values():
+            keys -= names.keys_in(repo.content(blob))
+    return bool(keys)
 
 
 def is_own_report(folder: Path, path: str) -> bool:

@@ -5,6 +5,7 @@ no list is guarded, and a wrong entry in a list of the second kind can only caus
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -40,7 +41,8 @@ _SECRET = re.compile(
     r"|credentials)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
 )
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
-PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
+_PRIVATE_KEY = re.compile(rb"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\[rn])(.{0,8000}?-----END)?")
+_MAX_SEARCHED = 100 << 20  # no larger file is committed
 
 
 def is_test_or_benchmark(path: str) -> bool:
@@ -52,8 +54,20 @@ def is_secret_name(path: str) -> bool:
 
 
 def looks_secret(folder: Path, path: str) -> bool:
-    """By its name, or by a private key near its start."""
-    return is_secret_name(path) or bool(PRIVATE_KEY.search(first_bytes(folder / path)))
+    return is_secret_name(path) or bool(keys_in_file(folder / path))
+
+
+def keys_in(content: bytes) -> Counter[bytes]:
+    """Each private key by its body, however that is indented or quoted."""
+    bodies = (re.sub(rb"\\[rn]", b" ", body) for body in _PRIVATE_KEY.findall(content))
+    return Counter(b"".join(re.findall(rb"[A-Za-z0-9+/]{20,}", body)) for body in bodies)
+
+
+def keys_in_file(file: Path) -> Counter[bytes]:
+    """Anywhere in a text. A binary is searched only at its start: a program may well have a test's key built in."""
+    start = first_bytes(file)
+    is_text = bool(start) and b"\0" not in start and file.stat().st_size <= _MAX_SEARCHED
+    return keys_in(file.read_bytes() if is_text else start)
 
 
 def first_bytes(file: Path) -> bytes:
