@@ -188,3 +188,31 @@ def test_a_long_test_that_has_a_key_may_be_indented_and_moved(project):
     (project / "src/long").unlink()
     assert project.verdict({"src/moved": LONG + pem("public").replace("\n", "\n  "), "src/value": 90})[0] == "keep"
     assert "src/moved" in project.git("ls-files")
+
+
+@pytest.mark.parametrize("name", ["src/.claude/state.json", "src/deep/.anytool/state", "src/.config/.anytool/state"])
+def test_a_new_dot_folder_stays_out_of_a_keep_at_any_depth(project, name):
+    project.commit({"src/.config/old": ""})
+    project.init()
+    assert project.verdict({name: "SECRET", "src/value": 90})[0] == "keep" and name in project.said
+    assert project.read(name) == "SECRET" and not project.in_git("SECRET")
+
+
+def test_a_dot_folder_that_is_tracked_or_named_by_the_scope_is_the_projects(project):
+    project.commit({"src/.config/old": "", ".claude/skills/a/SKILL.md": "", ".github/ci.yml": ""})
+    project.init("--scope", "src", "--scope", "src/.tables", "--scope", ".claude/skills")
+    new = ["src/.config/new", "src/.tables/new", ".claude/skills/a/new.md"]
+    assert project.verdict({**dict.fromkeys(new, ""), ".claude/todo.json": "SECRET", "src/value": 90})[0] == "keep"
+    assert set(new) <= set(project.git("ls-files").split()) and not project.in_git("SECRET")
+    assert "outside the scope" in project.refusal({".github/new.yml": "", "src/value": 80})
+
+
+@pytest.mark.parametrize("scope", ["src", "."])
+def test_an_agents_state_beside_its_tracked_settings_blocks_no_run_and_is_in_no_commit(project, scope):
+    project.commit({".claude/settings.json": "{}"})
+    project.write({".claude/earlier.json": "SECRET"})
+    project.init("--scope", scope)
+    state = {".claude/settings.local.json": "SECRET", ".claude/earlier.json": "SECRET too", ".claude/new": "SECRET"}
+    assert project.verdict({**state, "src/value": 90})[0] == "keep"
+    project.call("discard")
+    assert {name: project.read(name) for name in state} == state and not project.in_git("SECRET")

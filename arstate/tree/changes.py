@@ -5,7 +5,6 @@
 
 import enum
 import os
-from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -22,7 +21,7 @@ class Kind(enum.Enum):
     USERS = enum.auto()
     SECRET = enum.auto()
     IGNORED = enum.auto()
-    TOOL_STATE = enum.auto()  # a new dot-folder, such as an agent or an editor keeps
+    TOOL_STATE = enum.auto()  # untracked, in a dot-folder such as an agent or an editor keeps
     CANDIDATE = enum.auto()
     OUTSIDE = enum.auto()
 
@@ -63,7 +62,7 @@ class Facts:
     in_scope: set[str]
     protected: set[str]
     users: set[str]
-    dot_folders: set[str]  # those that hold a tracked file, or that the scope names
+    tool_state: set[str]
 
 
 def classify(path: str, facts: Facts) -> Kind:
@@ -71,13 +70,14 @@ def classify(path: str, facts: Facts) -> Kind:
     folder = facts.tree.folder
     ownership = facts.tree.ownership
     is_new = path not in facts.status.changed
-    top = path.partition("/")[0]
     if path in facts.protected:
         return Kind.PROTECTED
     if is_new and is_own_report(folder, path):
         return Kind.HARMLESS
     if path in ownership.outputs:
         return Kind.OUTPUT
+    if path in facts.tool_state and names.TOOL_FOLDER.search(path):  # also where the tool was at work before `init`
+        return Kind.TOOL_STATE
     if path in facts.users:
         return Kind.USERS
     if names.is_secret_name(path) or _has_a_new_key(path, facts):
@@ -85,7 +85,7 @@ def classify(path: str, facts: Facts) -> Kind:
     # What git ignored before stays out, even if an edit to .gitignore now shows it.
     if is_new and (path not in facts.status.new or names.is_under(path, ownership.ignored)):
         return Kind.IGNORED
-    if is_new and top != path and top.startswith(".") and top not in facts.dot_folders:
+    if path in facts.tool_state:
         return Kind.TOOL_STATE
     if path in facts.in_scope:
         return Kind.CANDIDATE
@@ -139,13 +139,14 @@ def survey(tree: WorkTree, status: Status) -> Changes:
 
     new = (paths & (status.new | new_ignored)) - users_changed - ownership.outputs
     moved = _moved(tree, status, {path for path in new if not names.is_under(path, ownership.ignored)})
+    in_scope = tree.in_scope(paths)
     facts = Facts(
         tree,
         status,
-        in_scope=tree.in_scope(paths),
+        in_scope=in_scope,
         protected=tree.protected(paths),
         users=users_changed | moved,
-        dot_folders=_dot_folders(tree, paths),
+        tool_state=_tool_state(tree, paths - status.changed, in_scope),
     )
     changes = Changes(status)
     for path in paths:
@@ -198,10 +199,14 @@ def _add(changes: Changes, path: str, kind: Kind, in_scope: bool) -> None:
             changes.hidden.add(path)
 
 
-def _dot_folders(tree: WorkTree, paths: Iterable[str]) -> set[str]:
-    tops = {path.partition("/")[0] for path in paths if path.startswith(".")}
-    known = [*tree.config.scope, *tree.repo.tracked([f":(literal){top}" for top in tops])]
-    return {path.removeprefix("./").partition("/")[0] for path in known}
+def _tool_state(tree: WorkTree, untracked: set[str], in_scope: set[str]) -> set[str]:
+    """Those in a dot-folder at any depth, unless the scope names it, or it has tracked files and is no known tool's."""
+    dotted = {folder for folder in names.folders_of(untracked) if Path(folder).name.startswith(".")}
+    tracked = names.folders_of(tree.repo.tracked([f":(literal){folder}" for folder in dotted]))
+    dotted -= {folder for folder in tracked if not names.TOOL_FOLDER.search(folder)}
+    named = names.folders_of(os.path.normpath(spec.removeprefix(":(literal)")) + "/" for spec in tree.config.scope)
+    unnamed = dotted - named
+    return {path for path in untracked if names.is_under(path, unnamed if path in in_scope else dotted)}
 
 
 def _moved(tree: WorkTree, status: Status, new: set[str]) -> set[str]:

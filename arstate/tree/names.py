@@ -14,6 +14,11 @@ CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
 )
 LOG = re.compile(r"^([^/]*\.log|nohup\.out)$")  # as made by `arstate loop | tee night.log`
+# The folders of agents and editors, which write there all the time.
+TOOL_FOLDER = re.compile(
+    r"(^|/)\.(claude|codex|opencode|cursor|gemini|copilot|aider[^/]*|cline|roo|continue|windsurf|pi"
+    r"|idea|vscode|vs|zed|history|jj)/"
+)
 BUSY = re.compile(r"^\.(?!\./)[^/]+/|\.log$|^nohup\.out$")  # logs and tools' own folders, which change all the time
 # Harmless where git ignores it: what an agent's own build or test run leaves.
 BUILT = re.compile(
@@ -38,7 +43,7 @@ BENCHMARK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^
 _SECRET = re.compile(
     r"(?i)(^|/)(\.env(rc|\..*)?|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
     r"|\.?(credentials?|secrets?|token|client_secret[^/]*|service[-_]?account[^/]*)\.(json|ya?ml|toml|ini|txt)"
-    r"|credentials)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
+    r"|credentials|\.claude/settings\.local\.json)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
 )
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
 _PRIVATE_KEY = re.compile(rb"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\[rn])(.{0,8000}?-----END)?")
