@@ -4,7 +4,7 @@ import os
 import sys
 
 import pytest
-from support import FILES, Project
+from support import ARSTATE, FILES, Project
 
 
 def committed(project):
@@ -236,3 +236,25 @@ def test_outputs_are_neither_candidates_nor_violations(project):
     project.init("--command", "echo $$ >src/Cargo.lock; touch made-$$ src/made-$$; sh bench.sh")
     assert [project.attempt(value)["status"] for value in (90, 95, 80)] == ["keep", "discard", "keep"]
     assert committed(project) == {"src/value"}
+
+
+@pytest.mark.parametrize("scope", ["src", "."])
+@pytest.mark.parametrize("to", ["-o RESULTS.md", "--format markdown >RESULTS.md"])
+def test_an_export_to_a_tracked_file_blocks_nothing_and_is_in_no_commit(project, scope, to):
+    project.commit({"RESULTS.md": "old"})
+    project.init("--scope", scope)
+    for value, command in ((90, "on"), (80, "discard")):
+        project.sh(f"{' '.join(ARSTATE)} dashboard {to}")
+        assert project.verdict(value)[0] == "keep"
+        project.call(command)
+    project.call("finalize")
+    assert "lower the cost" in project.read("RESULTS.md") and committed(project) == {"src/value"}
+
+
+def test_an_export_is_harmless_only_as_it_was_written_and_never_over_a_protected_file(project):
+    project.commit({"RESULTS.md": "old"})
+    project.init()
+    project.call("dashboard", "-o", "RESULTS.md")
+    assert "outside the scope" in project.refusal({"RESULTS.md": "by hand", "src/value": 90})
+    project.call("dashboard", "-o", "bench.sh")
+    assert "bench.sh: protected" in project.refusal({})

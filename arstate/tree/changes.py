@@ -8,10 +8,9 @@ import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from arstate import files, layout
 from arstate.tree import disk, names
 from arstate.tree.git import Status
-from arstate.tree.ownership import WorkTree
+from arstate.tree.ownership import WorkTree, exports_among
 
 
 class Kind(enum.Enum):
@@ -72,7 +71,7 @@ def classify(path: str, facts: Facts) -> Kind:
     is_new = path not in facts.status.changed
     if path in facts.protected:
         return Kind.PROTECTED
-    if is_new and is_own_report(folder, path):
+    if is_own_report(folder, path) if is_new else exports_among(folder, [path]):
         return Kind.HARMLESS
     if path in ownership.outputs:
         return Kind.OUTPUT
@@ -104,13 +103,10 @@ def _has_a_new_key(path: str, facts: Facts) -> bool:
 
 def is_own_report(folder: Path, path: str) -> bool:
     """Whether arstate wrote this file for the user, or its output goes there."""
-    if names.LOG.search(path):
+    if names.LOG.search(path) or exports_among(folder, [path]):
         return True
-    if not os.path.lexists(folder / path):
-        return False
-    stat = (folder / path).lstat()
-    exports = files.read_json(folder / layout.EXPORTS).values()
-    return [stat.st_ino, stat.st_mtime_ns] in exports or any(os.path.samestat(stat, os.fstat(fd)) for fd in (1, 2))
+    file = folder / path
+    return os.path.lexists(file) and any(os.path.samestat(file.lstat(), os.fstat(fd)) for fd in (1, 2))
 
 
 def follow_users_files(tree: WorkTree, status: Status) -> None:

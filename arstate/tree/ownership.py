@@ -4,6 +4,7 @@ import hashlib
 import os
 import shutil
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -59,6 +60,18 @@ class Ownership:
         return stored
 
 
+def exports_among(folder: Path, paths: Iterable[str]) -> set[str]:
+    """The files that are as `dashboard` wrote them."""
+    exports = list(files.read_json(folder / layout.EXPORTS).values())
+    found = set()
+    for path in paths if exports else ():
+        with suppress(OSError):
+            stat = os.lstat(os.path.join(folder, path))
+            if [stat.st_ino, stat.st_mtime_ns] in exports:
+                found.add(path)
+    return found
+
+
 class WorkTree:
     """A checkout, with the settings that say what may be edited in it, and the note of whose each file is."""
 
@@ -77,7 +90,8 @@ class WorkTree:
         return {path for path in paths if not (layout.is_session_file(path) or names.CACHE.search(path))}
 
     def without_outputs(self, paths: Iterable[str]) -> set[str]:
-        return self.without_harmless(paths) - self.ownership.outputs
+        rest = self.without_harmless(paths) - self.ownership.outputs
+        return rest - exports_among(self.folder, rest)
 
     def _place_of(self, spec: str) -> Path:
         return (self.folder / Path(spec).expanduser()).resolve()
