@@ -127,6 +127,34 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
         yield from _walk(root, folder)
 
 
+def walk_through_links(root: Path, entry: str, top: Path, limit: int) -> list[str]:
+    """As `walk`, and by their full paths the first files behind those of its links that lead out of `top`."""
+    found = list(walk(root, entry, limit))
+    behind: dict[str, None] = {}
+    waiting = found.copy()
+    while waiting and len(behind) < MAX_WALKED:
+        link = os.path.join(root, waiting.pop())
+        if not os.path.islink(link):
+            continue
+        target = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
+        if not (names.is_within(target, str(top)) or is_shared(target, top)):
+            new = [path for path in walk(root, as_entry(target)) if path not in behind]
+            behind |= dict.fromkeys(new)
+            waiting += new
+    return [*found, *behind]
+
+
+def as_entry(path: str) -> str:
+    return path + "/" if os.path.isdir(path) else path
+
+
+def is_shared(path: str, top: Path) -> bool:
+    """Whether this is the system's, or a folder in which all sorts of things change, as in /tmp or above `top`."""
+    holders = (str(top), os.path.expanduser("~"), os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp")
+    is_system = path.startswith(("/dev/", "/proc/", "/sys/")) or path in ("/dev", "/proc", "/sys")
+    return is_system or any(names.is_within(holder, path.rstrip("/")) for holder in holders)
+
+
 def copy(source: Path, target: Path) -> None:
     """With its mode and time. A link stays a link."""
     target.parent.mkdir(parents=True, exist_ok=True)

@@ -19,7 +19,7 @@ TOOL_FOLDER = re.compile(
     r"(^|/)\.(claude|codex|opencode|cursor|gemini|copilot|aider[^/]*|cline|roo|continue|windsurf|pi"
     r"|idea|vscode|vs|zed|history|jj)/"
 )
-BUSY = re.compile(r"^\.(?!\./)[^/]+/|\.log$|^nohup\.out$")  # logs and tools' own folders, which change all the time
+BUSY = re.compile(rf"{TOOL_FOLDER.pattern}|{LOG.pattern}|(^|/)logs?/[^/]*\.log$")  # no benchmark's input
 # Harmless where git ignores it: what an agent's own build or test run leaves.
 BUILT = re.compile(
     r"(^|/)(\.[^/]+|node_modules|venv|_?build|dist|target|out|obj|coverage|htmlcov|[^/]+\.egg-info)/"

@@ -32,7 +32,7 @@ class Ownership:
     products: set[str] = field(default_factory=set)  # outputs that the commands can make from nothing
     rebuilt: set[str] = field(default_factory=set)  # products that `--prepare` writes even if nothing has changed
     packages: set[str] = field(default_factory=set)  # the names of those that were installed
-    elsewhere: set[str] = field(default_factory=set)  # files outside the project that the commands name and only read
+    elsewhere: set[str] = field(default_factory=set)  # files and folders outside the project that the commands name
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
 
@@ -166,14 +166,27 @@ class WorkTree:
                 disk.copy(self.folder / path, self.protected_copy(path))
                 room -= sizes[path]
 
+    def _whole(self, status: Status | None) -> Status:
+        """Of the repository, of which the session's folder may be only a part."""
+        return Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
+
+    def _entries_around(self, whole: Status) -> list[str]:
+        """The user's files, what git ignores, and what is not committed in the rest of the repository."""
+        entries = set(self.ownership.users)
+        for entry in whole.ignored | {path for path in whole.dirty if not path.startswith(self.repo.prefix)}:
+            from_here = os.path.relpath(self.repo.top / entry, self.folder)
+            entries.add(from_here + "/" if entry.endswith("/") else from_here)
+        return sorted(self.without_harmless(entries))
+
     def surroundings(self, status: Status | None = None) -> str:
         """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
-        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
-        paths = self.ownership.elsewhere | self.ownership.users.keys()
-        for entry in whole.ignored | whole.dirty:
-            if entry in whole.ignored or not entry.startswith(self.repo.prefix):
-                from_here = os.path.relpath(self.repo.top / entry, self.folder)
-                paths.update(disk.walk(self.folder, from_here + "/" if entry.endswith("/") else from_here))
+        whole = self._whole(status)
+        paths: set[str] = set()
+        for entry in (*self._entries_around(whole), *self.ownership.elsewhere):
+            found = disk.walk_through_links(self.folder, entry, self.repo.top, disk.MAX_WALKED)
+            paths.update(found)
+            if len(found) >= disk.MAX_WALKED and self.ownership.outputs.isdisjoint(found):
+                paths.update(os.path.dirname(path) + "/" for path in found)  # a folder's time shows that it has grown
         paths = {path for path in self.without_outputs(paths) if not names.BUSY.search(path)}
         prints = disk.fingerprints(self.folder, sorted(paths))
         described = ascii([prints, dependencies.digest(self.repo, whole, ())])
