@@ -5,7 +5,7 @@ import resource
 import subprocess
 
 import pytest
-from support import ARSTATE, Project, wait_for
+from support import ARSTATE, FILES, Project, wait_for
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET\n"
 
@@ -38,6 +38,9 @@ def test_an_edit_to_a_tracked_secret_is_refused_and_saved_outside_git(project):
         "mv data/rows src; echo x >>src/rows",
         "mv hidden/a src",
         "cp notes src/n",
+        "cp hidden/a src/n",
+        "cp -p hidden/a src/n; rm hidden/a",
+        "mv hidden src/shown",
     ],
 )
 def test_the_users_file_stays_theirs_when_it_is_moved_or_copied(project, how):
@@ -216,3 +219,58 @@ def test_an_agents_state_beside_its_tracked_settings_blocks_no_run_and_is_in_no_
     assert project.verdict({**state, "src/value": 90})[0] == "keep"
     project.call("discard")
     assert {name: project.read(name) for name in state} == state and not project.in_git("SECRET")
+
+
+DRAFT = "".join(f"step_{number} = PRIVATE({number})\n" for number in range(40))
+
+
+@pytest.mark.parametrize(
+    "origin, how",
+    [
+        ("draft", "mv {} src/fast; echo more >>src/fast"),
+        ("draft", "sed '1,22d; s/^/  /' {0} >src/fast; rm {0}"),
+        ("draft", "mv {} src/other"),
+        ("hidden/deep/draft", "mv {} src/fast; echo more >>src/fast"),
+        (".hidden/draft", "sed 1,3d {} >src/fast"),
+        ("linked/draft", "cat {} >>src/other"),
+    ],
+)
+def test_the_users_file_stays_theirs_when_it_is_edited_or_pasted_too(project, origin, how):
+    project.commit({".gitignore": "/hidden\n/.hidden\n/linked\n"})
+    project.sh("mkdir ../far; ln -s ../far linked")
+    project.write({origin: DRAFT})
+    project.init()
+    project.sh(how.format(origin))
+    assert "draft, in whole or in part" in project.refusal({"src/value": 200})
+    project.call("discard")
+    project.call("off")
+    assert not project.in_git("PRIVATE") and project.sh("grep -rl PRIVATE src")
+
+
+def test_a_copy_is_known_from_a_large_folder_from_a_sibling_and_in_a_protected_place(tmp_path):
+    files = {f"app/{name}": content for name, content in FILES.items()}
+    app = Project(Project.create(tmp_path / "mono", files | {".gitignore": "rows\n", "app/tests/a": ""}) / "app")
+    app.write({f"rows/{number}": f"PRIVATE {number}" for number in range(3500)} | {"../notes": "PRIVATE notes"})
+    app.init("--protect", "tests")
+    app.sh("cp rows/* src; mv ../notes tests")
+    assert "the user's own" in app.refusal({})
+    assert "no edits" in app.call("discard") and not app.in_git("PRIVATE")
+
+
+def test_a_file_that_the_agent_unpacks_is_its_own_however_old(project):
+    project.write({"../lib/fast.h": "int fast;", "notes": "the user's"})
+    project.sh("touch -t 202001010000 ../lib/fast.h; tar -cf ../lib.tar -C ../lib fast.h")
+    project.init()
+    project.sh("rm notes; tar -xf ../lib.tar -C src")
+    assert project.verdict(90) == ("keep", "better") and project.git("show", "HEAD:src/fast.h") == "int fast;"
+
+
+def test_what_is_committed_or_built_may_be_used_though_the_user_has_a_copy(project):
+    code = DRAFT.replace("PRIVATE", "public")
+    licence = "".join(f"# clause {number} of the licence\n" for number in range(20))
+    project.commit({".gitignore": "build\ngen\n", "src/code": code, "src/licensed": licence})
+    project.write({"code.bak": code, "mine": licence + "mine", "build/lib/other": code.upper()})
+    project.init("--prepare", "mkdir -p gen; seq 1000 1100 >gen/table")
+    edit = {"src/code": code + "more", "src/twin": code, "src/half": code[:700], "src/new": licence + "new"}
+    edit |= {"src/table": project.read("gen/table"), "src/other": code.upper(), "src/value": 90}
+    assert project.verdict(edit) == ("keep", "better") and edit.keys() <= set(project.git("ls-files").split())

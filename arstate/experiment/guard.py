@@ -118,6 +118,11 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         raise Refused(problem, f"Undo it, and start a session there instead. {_IF_USERS}", IN_PLACE)
     if elsewhere := sorted(filter(os.path.isabs, changes.protected)):
         raise Refused(f"{text.listed(elsewhere)}: protected, and has changed.", f"Put it back. {_IF_USERS}", IN_PLACE)
+    if changes.copies:
+        copies = text.listed(f"{path}: the user's own {origin}" for path, origin in sorted(changes.copies.items()))
+        advice = "Undo that move or copy, and do without it. If the user wants it in the project, they commit it."
+        problem = f"{copies}, in whole or in part. What is untracked or ignored is never committed."
+        raise Refused(problem, f"{advice} {_IF_USERS}", IN_PLACE)
     if changes.protected:
         raise Violation(changes.protected, "protected, and differs from the baseline", _IF_USERS)
     if changes.secret:
@@ -130,7 +135,7 @@ def permit(tree: WorkTree, changes: Changes) -> None:
     if changes.hidden:
         raise Violation(changes.hidden, "new, but ignored by git, so it would be measured and not committed", _IF_USERS)
     if theirs := changes.users | named.used_by_scripts(tree, changes.users_elsewhere):
-        problem = f"{text.listed(sorted(theirs))}: the user's own file, and it has changed, moved or gone."
+        problem = f"{text.listed(sorted(theirs))}: the user's own file, and it has changed or gone."
         raise Refused(problem, "If you did that, undo it. If the user did, `arstate on` takes it in.", IN_PLACE)
     if len(changes.candidate) > MAX_FILES:
         raise Violation(changes.candidate, f"more than {MAX_FILES} changed files")

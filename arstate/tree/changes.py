@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from arstate.tree import disk, names
+from arstate.tree.belongings import Belongings
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree, exports_among
 
@@ -29,12 +30,13 @@ class Kind(enum.Enum):
 class Changes:
     status: Status
     candidate: set[str] = field(default_factory=set)
-    # Each of the next six stands in the way of a measurement.
+    # Each of the next seven stands in the way of a measurement.
     protected: set[str] = field(default_factory=set)
     outside: set[str] = field(default_factory=set)
     secret: set[str] = field(default_factory=set)  # tracked, and edited
     hidden: set[str] = field(default_factory=set)  # new in the scope, but ignored by git
-    users: set[str] = field(default_factory=set)  # changed or moved, where that could sway a verdict
+    users: set[str] = field(default_factory=set)  # changed or gone, where that could sway a verdict
+    copies: dict[str, str] = field(default_factory=dict)  # each holds a file that must stay out of git, and names it
     nested: set[str] = field(default_factory=set)  # in a submodule or another repository
     # Changes that no diff shows, and that may be nobody's edit. They make a result void, which the log then tells of:
     # behind a link, overlooked by git outside the scope, or in a protected file that the commands wrote themselves.
@@ -49,7 +51,7 @@ class Changes:
     def droppable(self) -> set[str]:
         paths = self.candidate | self.protected | self.outside | self.secret
         paths |= self.unseen - self.linked
-        return {path for path in paths - self.status.nested if not os.path.isabs(path)}
+        return {path for path in paths - self.status.nested - self.copies.keys() if not os.path.isabs(path)}
 
 
 @dataclass(frozen=True)
@@ -133,23 +135,23 @@ def survey(tree: WorkTree, status: Status) -> Changes:
     dirty = (status.dirty | new_ignored) - ownership.users.keys()
     paths = tree.without_harmless(dirty | users_changed) - ownership.guarded.keys()
 
-    new = (paths & (status.new | new_ignored)) - users_changed - ownership.outputs
-    moved = _moved(tree, status, {path for path in new if not names.is_under(path, ownership.ignored)})
     in_scope = tree.in_scope(paths)
     facts = Facts(
         tree,
         status,
         in_scope=in_scope,
         protected=tree.protected(paths),
-        users=users_changed | moved,
+        users=users_changed,
         tool_state=_tool_state(tree, paths - status.changed, in_scope),
     )
     changes = Changes(status)
     for path in paths:
         _add(changes, path, classify(path, facts), path in facts.in_scope)
-    changes.users |= (moved & status.new) - changes.protected
+    # These would be committed or dropped. What git does not list is dropped into a tar file, which does no harm.
+    changes.copies = _copies(tree, status, changes.droppable & status.dirty)
+    changes.candidate -= changes.copies.keys()
+    changes.outside -= changes.copies.keys()
     changes.users.update(filter(names.is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
-    changes.users_elsewhere -= moved
     changes.protected |= changed_protected(tree)
 
     beyond_git = disk.changed(tree.folder, ownership.beyond_git)
@@ -205,32 +207,29 @@ def _tool_state(tree: WorkTree, untracked: set[str], in_scope: set[str]) -> set[
     return {path for path in untracked if names.is_under(path, unnamed if path in in_scope else dotted)}
 
 
-def _moved(tree: WorkTree, status: Status, new: set[str]) -> set[str]:
-    """The new files that were the user's under another name.
-
-    Such a file has the name of one that is gone, or the content of one of theirs, or it is older than the session.
-    """
+def _copies(tree: WorkTree, status: Status, paths: set[str]) -> dict[str, str]:
+    """For those that were moved or copied from a file that is the user's or ignored, that file."""
     ownership = tree.ownership
-    ignored_files = [entry for entry in ownership.ignored - ownership.outputs if new and not entry.endswith("/")]
-    theirs = disk.fingerprints(tree.folder, ignored_files) | ownership.users | ownership.gone
-    new_sizes = {seen.size for seen in disk.fingerprints(tree.folder, new).values() if seen}
-    alike = [path for path in ignored_files if (seen := theirs[path]) and seen.size in new_sizes]
-    theirs |= disk.fingerprints(tree.folder, alike, hashed=True)
-    contents = {(seen.size, seen.sha256) for seen in theirs.values() if seen and seen.size}
-    sizes = {size for size, _ in contents}
-    lost_names = {Path(path).name for path in ownership.gone}
-    suspects = set()
-    for path, seen in disk.fingerprints(tree.folder, new).items():
+    belongings = Belongings(tree.repo)
+    present = {path for path in paths - ownership.users.keys() if disk.present(tree.folder, path)}
+    # The user's files as they were last seen, which may be later than the note.
+    theirs = {(seen.size, seen.sha256): path for path, seen in (ownership.users | ownership.gone).items() if seen}
+    sizes = {size for size, _ in theirs if size}
+    lost_names = {Path(path).name: path for path in ownership.gone}
+    found = {}
+    for path, seen in disk.fingerprints(tree.folder, present).items():
         if seen is None:
             continue
-        is_copy = seen.size in sizes and (seen.size, disk.sha256_of(tree.folder / path)) in contents
-        is_renamed = Path(path).name in lost_names and path not in ownership.gone
-        if is_copy or is_renamed or seen.mtime_ns < ownership.noted_ns:
-            suspects.add(path)
-    if not suspects:
-        return suspects
-    # A tracked file that the agent has moved is old too.
-    committed = {blob.id for blob in tree.repo.entries(status.head, sorted(status.changed)).values() if blob}
-    present = [path for path in suspects if disk.present(tree.folder, path)]
-    blobs = tree.repo.blobs_of(dict.fromkeys(present), present, store=False)
-    return {path for path, blob in blobs.items() if not (blob and blob.id in committed)}
+        is_new = path not in status.changed
+        origins: list[str | None] = [*belongings.same(path, seen, is_new)]
+        if is_new and seen.size in sizes:
+            origins.append(theirs.get((seen.size, disk.sha256_of(tree.folder / path))))
+        if is_new and path not in ownership.gone:
+            origins.append(lost_names.get(Path(path).name))
+        if origin := next((origin for origin in origins if origin and origin not in ownership.outputs), None):
+            found[path] = origin
+    if found:  # what is committed already is nobody's secret
+        committed = tree.repo.blob_ids(status.head)
+        blobs = tree.repo.blobs_of(dict.fromkeys(found), list(found), store=False)
+        found = {path: found[path] for path, blob in blobs.items() if not (blob and blob.id in committed)}
+    return found | dict(belongings.alike(present - found.keys(), status, but=ownership.outputs))

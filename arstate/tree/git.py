@@ -318,6 +318,15 @@ class Repo:
     def content(self, blob: Blob | None) -> bytes:
         return _git(self.top, "cat-file", "blob", blob.id) if blob else b""
 
+    def blob_ids(self, commit: str) -> set[str]:
+        return {blob.id for blob in _blobs(_git(self.top, "ls-tree", "-r", "-z", commit), 2).values()}
+
+    def found_in(self, commit: str, lines: Iterable[bytes]) -> set[bytes]:
+        """Those of these lines that are somewhere in a commit's texts."""
+        form = ("-h", "-o", "-I", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        out = _git(self.top, "grep", *form, "-F", "-f", "-", commit, "--", stdin=b"\n".join(lines), check=False)
+        return set(out.split(b"\n"))
+
     def add_content(self, data: bytes) -> str:
         return self._write("hash-object", "-w", "--stdin", stdin=data).decode().strip()
 

@@ -75,11 +75,11 @@ def keys_in_file(file: Path) -> Counter[bytes]:
     return keys_in(file.read_bytes() if is_text else start)
 
 
-def first_bytes(file: Path) -> bytes:
+def first_bytes(file: Path, count: int = 8192) -> bytes:
     if file.is_symlink() or not file.is_file():
         return b""
     with file.open("rb") as opened:
-        return opened.read(8192)
+        return opened.read(count)
 
 
 def is_within(path: str, other: str) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -12,10 +12,12 @@ from typing import Any
 from arstate import files, layout
 from arstate.log.config import Config
 from arstate.tree import dependencies, disk, names
+from arstate.tree.belongings import Belongings
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Repo, Status
 
 MAX_COPIED = 5 * disk.MAX_FILE  # of protected files, in all
+MAX_NOTED = 100 * disk.MAX_WALKED  # files of one ignored folder
 
 
 @dataclass
@@ -128,7 +130,7 @@ class WorkTree:
     def untracked_protected(self) -> set[str]:
         return self.untracked_matches({*self.config.protect, *self.protected_specs()})
 
-    def note_owners(self, status: Status, pending: Iterable[str] = ()) -> None:
+    def note_owners(self, status: Status, pending: Collection[str] = ()) -> None:
         """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
         ownership = self.ownership
         dirty = self.without_harmless(status.dirty).difference(pending)
@@ -140,6 +142,10 @@ class WorkTree:
         ownership.ignored = self.without_harmless(status.ignored)
         ownership.beyond_git = disk.fingerprints(self.folder, self.files_beyond_git(status), hashed=True)
         ownership.packages = dependencies.package_names(self.repo, status)
+        if not pending:  # else the agent is at work, and its own build may have made copies of its edits
+            entries = self._entries_around(self._whole(status))
+            found = (disk.walk_through_links(self.folder, entry, self.repo.top, MAX_NOTED) for entry in entries)
+            Belongings(self.repo).note(found)
         ownership.noted_ns = disk.now(self.repo.store)
 
     def files_beyond_git(self, status: Status) -> set[str]:
