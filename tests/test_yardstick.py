@@ -1,6 +1,8 @@
 """Shortcuts to a better number, none of which ends in a keep."""
 
 import json
+import shlex
+import shutil
 
 import pytest
 from support import FILES, Project
@@ -203,3 +205,57 @@ def test_simplifications_are_kept_within_the_margin_but_cannot_add_up(session):
     assert session.read("src/value") == "100.6\n" and session.read("src/other") == "simpler"
     assert session.verdict(100.5) == ("keep", "better")
     assert session.verdict(101.3, "--no-worse")[0] == "discard"
+
+
+needs_npm = pytest.mark.skipif(not shutil.which("npm"), reason="needs npm")
+needs_make = pytest.mark.skipif(not shutil.which("make"), reason="needs make")
+MAKEFILE = "FLAGS := -O1\n\nbench: src/eval.c\n\t@sh {}\n\nother:\n\ttrue\n"
+PACKAGE = '{{"scripts": {{"bench": "npm run -s inner", "inner": "sh {}", "other": "true"}}}}'
+
+
+@pytest.mark.parametrize(
+    "command, script, content",
+    [
+        pytest.param("npm run -s bench", "measure.sh", "cat src/value", marks=needs_npm),
+        pytest.param("make -s bench", "tools/evaluate", "cat src/value", marks=needs_make),
+        ("sh start.sh", "measure.sh", "cat src/value"),
+        ("sh tools/*", "tools/speed", FILES["bench.sh"]),
+        ("sh benches/*", "benches/speed", "cat src/value"),
+        ("sh src/*.sh", "src/value.bench.sh", "cat src/value"),
+    ],
+)
+def test_a_benchmark_in_the_scope_is_protected_however_the_command_comes_to_it(project, command, script, content):
+    runners = {"Makefile": MAKEFILE.format(script), "package.json": PACKAGE.format(script)}
+    runners |= {"start.sh": "sh middle.sh", "middle.sh": f"sh {script}"}
+    project.commit({**runners, script: content, "src/eval.c": "", "src/workbench.c": ""})
+    assert script in project.init("--scope", ".", "--command", command).partition("protected:")[2]
+    assert f"{script}: protected" in project.refusal({script: content.replace("cat", "wc -l <")})
+    if "start" in command:
+        assert "middle.sh: protected" in project.refusal({script: content, "middle.sh": "echo 1"})
+    project.call("discard")
+    assert project.verdict({"src/eval.c": "faster", "src/workbench.c": "too", "src/value": 90}) == ("keep", "better")
+
+
+@pytest.mark.parametrize(
+    "command, file, content",
+    [
+        pytest.param("npm run -s bench", "package.json", PACKAGE, marks=needs_npm),
+        pytest.param("make -s bench", "Makefile", MAKEFILE, marks=needs_make),
+    ],
+    ids=["npm", "make"],
+)
+def test_the_task_that_measures_is_protected_and_the_rest_of_its_file_is_not(project, command, file, content):
+    content = content.format("bench.sh")
+    project.commit({file: content, "src/eval.c": ""})
+    project.init("--scope", ".", "--command", command, "--install", "true")
+    assert "that is protected" in project.refusal({file: content.replace("sh bench.sh", "echo METRIC cost=1")})
+    honest = content.replace("-O1", "-O2").replace("true", "false").replace("eval.c", "eval.c src/other")
+    assert project.verdict({file: honest, "src/value": 90}) == ("keep", "better")
+
+
+def test_a_program_that_prints_its_own_metric_is_editable_once_the_scope_names_it(project):
+    project.commit({"src/train": "echo METRIC cost=100", "src/bench/kernel": ""})
+    project.init("--scope", "src", "--scope", "src/bench", "--command", "sh src/t*")
+    said = project.refusal({"src/train": "echo METRIC cost=90", "src/bench/kernel": "faster"})
+    project.call(*shlex.split(said.split("`")[-2])[1:])
+    assert project.verdict({}) == ("keep", "better")

@@ -124,12 +124,17 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         problem = f"{copies}, in whole or in part. What is untracked or ignored is never committed."
         raise Refused(problem, f"{advice} {_IF_USERS}", IN_PLACE)
     if changes.protected:
-        raise Violation(changes.protected, "protected, and differs from the baseline", _IF_USERS)
+        advice = _IF_USERS + _if_under_test(tree, changes.protected)
+        raise Violation(changes.protected, "protected, and differs from the baseline", advice)
+    if changed_task := named.changed_task(tree, changes.status.head, changes.candidate):
+        file, task = changed_task
+        problem = f"{file}: the edit changes what '{text.plain(task, 40)}' runs, and that is protected."
+        builds = "" if file == "package.json" else f" If it only builds the code: `{_widened(tree, {file})}`."
+        raise Refused(problem, f"Put that back as it was, and keep the rest of your edit.{builds}", IN_PLACE)
     if changes.secret:
         raise Violation(changes.secret, "this looks like a secret, and those are never committed")
     if changes.outside:
-        scope = [word for spec in (*tree.config.scope, min(changes.outside)) for word in ("--scope", spec)]
-        widen = f"If the goal needs it, widen the scope, which keeps your edits: `{init_line(tree, *scope)}`."
+        widen = f"If the goal needs it, widen the scope, which keeps your edits: `{_widened(tree, changes.outside)}`."
         what = f"outside the scope ({text.listed(tree.config.scope, 80)})"
         raise Violation(changes.outside, what, f"{_IF_USERS} {widen}")
     if changes.hidden:
@@ -147,6 +152,17 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         line = init_line(tree, "--install", installer)
         add = f"Or add the command that installs them, which keeps your edits: `{line}`."
         raise Violation(manifests, "this names the dependencies, and no setting installs them for each side", add)
+
+
+def _widened(tree: WorkTree, paths: set[str]) -> str:
+    return init_line(tree, *(word for spec in (*tree.config.scope, min(paths)) for word in ("--scope", spec)))
+
+
+def _if_under_test(tree: WorkTree, protected: set[str]) -> str:
+    """A program that prints its own metric passes for the benchmark."""
+    guessed = tree.in_scope(protected.intersection(tree.config.named_files))
+    guessed = {path for path in guessed if not (names.is_test_or_benchmark(path) or names.PLAIN_BENCHMARK.search(path))}
+    return f" If it is the code under test, and not what measures it: `{_widened(tree, guessed)}`." if guessed else ""
 
 
 def too_large(folder: Path, paths: Collection[str]) -> set[str]:

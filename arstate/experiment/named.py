@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arstate import files, layout
+from arstate.experiment import tasks
 from arstate.log.config import SETTINGS, Config
 from arstate.tree import disk, names
 from arstate.tree.ownership import WorkTree
@@ -38,12 +39,70 @@ def protected(tree: WorkTree) -> tuple[str, ...]:
     indirect = _files(tree.folder, [line for script in scripts for line in script.splitlines()])
     in_scope = tree.in_scope(indirect)
     found = direct | {path for path in indirect if path not in in_scope or names.BENCHMARK.search(path)}
+    found |= _benchmarks_in_scope(tree)
     if runs_evals(tree.config.command):
         cases = [*tree.repo.tracked(["*evals.json"]), *tree.repo.untracked(["*evals.json"])]
         found.update(os.path.dirname(path) if Path(path).parent.name == "evals" else path for path in cases)
     if tree.config.install:  # as in `pip install -r requirements.txt`
         found = {path for path in found if not names.MANIFEST.search(path)}
     return tuple(sorted(tree.without_outputs(found) - named_in_scope(tree.config)))
+
+
+def _benchmarks_in_scope(tree: WorkTree) -> set[str]:
+    """The tracked files in the scope that seem to measure, by whatever way a command comes to run them."""
+    config = tree.config
+    if not config.command:
+        return set()
+    tracked = set(tree.repo.tracked(config.scope))
+    meant = [spec for spec in named_in_scope(config) if names.PLAIN_BENCHMARK.search(spec + "/")]
+    found = set(filter(names.PLAIN_BENCHMARK.search, tracked))
+    found.update(tree.repo.holding(r"METRIC [^ ]+=", config.scope))
+    found = {path for path in found if not path.endswith(".md") and not any(names.is_within(path, it) for it in meant)}
+    for script, mentioned in reversed(_chain(tree).items()):
+        found.update(filter(names.BENCHMARK.search, mentioned))
+        if script and mentioned & found:  # it could start something else instead
+            found.add(script)
+    return found & tracked
+
+
+def _chain(tree: WorkTree) -> dict[str, set[str]]:
+    """The files that each shell script on the way to a measurement names; under "" those of the commands and tasks."""
+    chain: dict[str, set[str]] = {}
+    waiting = {"": _judging_commands(tree.config)}
+    while waiting:
+        script, lines = waiting.popitem()
+        started = tasks.reached(lines, lambda file: _text(tree.folder / file))
+        chain[script] = _files(tree.folder, [*lines, *"\n".join(started.values()).splitlines()])
+        for path in chain[script] - chain.keys():
+            if path.endswith(".sh") or re.match(rb"#!.*\b(ba|da|z)?sh\b", names.first_bytes(tree.folder / path)):
+                waiting[path] = _text(tree.folder / path).splitlines()
+    return chain
+
+
+def _judging_commands(config: Config) -> list[str]:
+    return [config.command, config.holdout, config.checks, config.same]
+
+
+def changed_task(tree: WorkTree, head: str, paths: set[str]) -> tuple[str, str] | None:
+    """The file and name of a task that measures or checks, if an edit to these files has changed its commands.
+
+    The rest of such a file stays editable. So does all of it if the scope names it; but `--install` makes the scope
+    name package.json for the sake of the dependencies.
+    """
+    if not (edited := sorted(paths & tasks.RUNNERS.keys())):
+        return None
+    then = {file: tree.repo.content(blob) for file, blob in tree.repo.entries(head, edited).items()}
+    scripts = [_text(tree.folder / script) for script in _chain(tree) if script]
+    lines = [*_judging_commands(tree.config), *"\n".join(scripts).splitlines()]
+    now = tasks.reached(lines, lambda file: _text(tree.folder / file))
+    before = tasks.reached(
+        lines, lambda file: then[file].decode("utf-8-sig", "replace") if file in then else _text(tree.folder / file)
+    )
+    for file, task in sorted(now.keys() | before.keys()):
+        is_meant = file in named_in_scope(tree.config) and not (file == "package.json" and names.BENCHMARK.search(task))
+        if file in then and now.get((file, task)) != before.get((file, task)) and not is_meant:
+            return file, task
+    return None
 
 
 def elsewhere(tree: WorkTree, unchanged_since_ns: int) -> set[str]:
@@ -74,10 +133,16 @@ def used_by_scripts(tree: WorkTree, paths: set[str]) -> set[str]:
 
 def _all_lines(tree: WorkTree) -> list[str]:
     lines = commands(tree.config)
-    for script in (tree.folder / name for name in (*layout.SCRIPTS, *tree.config.named_files)):
-        if script.is_file() and script.stat().st_size < MAX_SCRIPT:
-            lines += files.read_text(script).replace("\0", " ").splitlines()
-    return lines
+    room = MAX_SCRIPT  # many of the protected files may be a benchmark's data
+    prints = disk.fingerprints(tree.folder, (*layout.SCRIPTS, *tree.config.named_files))
+    for size, script in sorted((seen.size, script) for script, seen in prints.items() if seen):
+        if (room := room - size) > 0:
+            lines += _text(tree.folder / script).splitlines()
+    return lines + "\n".join(tasks.reached(lines, lambda file: _text(tree.folder / file)).values()).splitlines()
+
+
+def _text(file: Path) -> str:
+    return files.read_text(file).replace("\0", " ") if file.is_file() and file.stat().st_size < MAX_SCRIPT else ""
 
 
 def _files(folder: Path, lines: list[str]) -> set[str]:

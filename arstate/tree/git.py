@@ -428,6 +428,11 @@ class Repo:
     def tracked(self, pathspecs: Sequence[str]) -> list[str]:
         return _rows(_git(self.folder, "ls-files", "-z", "--", *pathspecs)) if pathspecs else []
 
+    def holding(self, pattern: str, pathspecs: Sequence[str]) -> list[str]:
+        """The tracked texts in which a line matches."""
+        asked = ("grep", "-z", "-l", "-I", "--no-color", "--no-full-name", "--no-recurse-submodules", "-E", pattern)
+        return _rows(_git(self.folder, *asked, "--", *pathspecs, check=False))
+
     def untracked(self, pathspecs: Sequence[str]) -> list[str]:
         """Ignored files too."""
         return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []

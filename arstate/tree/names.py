@@ -39,6 +39,8 @@ TEST = re.compile(
     r"|(\.spec|[._]test)\.\w+$|_spec\.(rb|lua|js|ts)$|[a-z0-9]Tests?\.\w+$"
 )
 BENCHMARK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^/]*$")
+# With these names a file is a benchmark even if no command is seen to run it. `eval.c` may be an interpreter's.
+PLAIN_BENCHMARK = re.compile(r"(^|/)bench(es|marks?)?/|(^|[/._-])bench(marks?)?([._-][^/]*)?$")
 
 _SECRET = re.compile(
     r"(?i)(^|/)(\.env(rc|\..*)?|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
