@@ -8,10 +8,10 @@ from pathlib import Path
 
 from arstate import text
 from arstate.errors import Refused
-from arstate.experiment import named
+from arstate.experiment import installers, named
 from arstate.session.session import Session, commit_of
 from arstate.tree import changes as tree_changes
-from arstate.tree import dependencies, disk, names, strength
+from arstate.tree import dependencies, disk, names, strength, versions
 from arstate.tree.changes import Changes
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
@@ -21,7 +21,6 @@ MAX_FILES = 10_000
 MAX_CONVERTED_LINES = 10
 IN_PLACE = "Nothing changed: nothing was run, and your edits are still in place."
 _IF_USERS = "If it is the user's own, `arstate on` takes it in."
-_INSTALLERS = {"package.json": "npm ci", "uv.lock": "uv sync", "requirements.txt": "pip install -r requirements.txt"}
 
 
 class Violation(Refused):
@@ -146,12 +145,22 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         raise Violation(changes.candidate, f"more than {MAX_FILES} changed files")
     if large := too_large(tree.folder, changes.candidate):
         raise Violation(large, f"larger than {disk.MAX_FILE >> 20} MB")
-    manifests = set(filter(names.MANIFEST.search, changes.candidate))
-    if manifests and not tree.config.install:
-        installer = next((line for name, line in _INSTALLERS.items() if (tree.folder / name).exists()), "true")
-        line = init_line(tree, "--install", installer)
-        add = f"Or add the command that installs them, which keeps your edits: `{line}`."
+    if not tree.config.install:
+        _require_same_packages(tree, changes)
+
+
+def _require_same_packages(tree: WorkTree, changes: Changes) -> None:
+    if manifests := set(filter(names.MANIFEST.search, changes.candidate)):
+        line = init_line(tree, "--install", installers.suggested(tree.repo, changes.status, manifests) or "CMD")
+        add = (
+            f"Or add the command that installs them, which keeps your edits: `{line}`. It must also remove what the "
+            "manifests do not name, so ask first if the user has installed other things there."
+        )
         raise Violation(manifests, "this names the dependencies, and no setting installs them for each side", add)
+    if changes.candidate and (others := versions.changed_by_hand(tree.repo, changes.status, tree.ownership.versions)):
+        problem = f"{text.listed(others)}: installed by hand, so the commit would not have it."
+        advice = "Install the earlier version again; to try another, change the manifest, with `init --install`."
+        raise Refused(problem, f"{advice} {_IF_USERS}", IN_PLACE)
 
 
 def _widened(tree: WorkTree, paths: set[str]) -> str:

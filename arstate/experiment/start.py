@@ -20,7 +20,7 @@ from arstate.log.config import SETTINGS, Config
 from arstate.session import access, recording
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session, commit_of
-from arstate.tree import changes, disk, git, names, outputs
+from arstate.tree import changes, disk, git, names, outputs, versions
 from arstate.tree.git import Repo, Status
 from arstate.tree.outputs import SECOND
 from arstate.tree.ownership import Ownership, WorkTree
@@ -108,6 +108,7 @@ def _measured(session: Session, config: Config) -> Opening:
         measured = baseline.measure(session, "baseline", status, pending, "baseline")
 
     tree = session.tree
+    tree.ownership.versions = versions.installed(repo, repo.quick_status())  # a command may have installed some
     still_named = tuple(sorted(tree.without_outputs(tree.config.named_files)))
     tree.config = dataclasses.replace(tree.config, named_files=still_named)
     if tree.config.branch != status.branch:

@@ -11,7 +11,7 @@ from typing import Any
 
 from arstate import files, layout
 from arstate.log.config import Config
-from arstate.tree import dependencies, disk, names
+from arstate.tree import dependencies, disk, names, versions
 from arstate.tree.belongings import Belongings
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Repo, Status
@@ -34,6 +34,7 @@ class Ownership:
     products: set[str] = field(default_factory=set)  # outputs that the commands can make from nothing
     rebuilt: set[str] = field(default_factory=set)  # products that `--prepare` writes even if nothing has changed
     packages: set[str] = field(default_factory=set)  # the names of those that were installed
+    versions: set[str] = field(default_factory=set)  # `versions.installed`
     elsewhere: set[str] = field(default_factory=set)  # files and folders outside the project that the commands name
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
@@ -142,6 +143,7 @@ class WorkTree:
         ownership.ignored = self.without_harmless(status.ignored)
         ownership.beyond_git = disk.fingerprints(self.folder, self.files_beyond_git(status), hashed=True)
         ownership.packages = dependencies.package_names(self.repo, status)
+        ownership.versions = versions.installed(self.repo, status)
         if not pending:  # else the agent is at work, and its own build may have made copies of its edits
             entries = self._entries_around(self._whole(status))
             found = (disk.walk_through_links(self.folder, entry, self.repo.top, MAX_NOTED) for entry in entries)
