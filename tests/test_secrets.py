@@ -274,3 +274,18 @@ def test_what_is_committed_or_built_may_be_used_though_the_user_has_a_copy(proje
     edit = {"src/code": code + "more", "src/twin": code, "src/half": code[:700], "src/new": licence + "new"}
     edit |= {"src/table": project.read("gen/table"), "src/other": code.upper(), "src/value": 90}
     assert project.verdict(edit) == ("keep", "better") and edit.keys() <= set(project.git("ls-files").split())
+
+
+@pytest.mark.parametrize(
+    "attributes, content",
+    [("filter=strip", b"cell\nOUTPUT of hours\n"), ("text=auto", b"a\r\nb\n"), ("eol=crlf", b"a\nb\n")],
+)
+def test_discard_restores_the_bytes_of_a_file_outside_the_scope_too(project, attributes, content):
+    project.git("config", "filter.strip.clean", "grep -v ^OUTPUT")
+    (project / "notebook").write_bytes(content)
+    project.write({".gitattributes": f"* text=auto\nnotebook {attributes}\n"})
+    project.commit()
+    project.init()
+    project.write({"notebook": "edited", "README": "edited"})
+    project.call("discard")
+    assert (project / "notebook").read_bytes() == content and project.read("README") == FILES["README"]

@@ -502,6 +502,24 @@ class Repo:
             path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")
         }
 
+    def altered_by_checkout(self) -> set[str]:
+        """The tracked files that a checkout may not give back as they are. LFS is a filter that loses nothing."""
+        asked = ("check-attr", "-z", "--stdin", "filter")
+        tracked = self.tracked(["."])
+        rows = _rows(_git(self.folder, *asked, stdin=_stdin_of(tracked)))
+        lossless = ("unspecified", "unset", "lfs")
+        found = {path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in lossless}
+        converted = self.converted(tracked)
+        is_auto = dict(self.config).get("core.autocrlf", "false") not in ("false", "input")
+        # Each row is: the line ends in the index, those in the tree, the attributes, a tab, and the path.
+        for row in _rows(_git(self.folder, "ls-files", "-z", "--eol")) if converted else ():
+            info, path = row.split("\t", 1)
+            in_index, in_tree = (column[2:] for column in info.split()[:2])
+            is_crlf = in_index == "lf" and ("eol=crlf" in info or (is_auto and "eol=lf" not in info))
+            if path in converted and in_tree != ("crlf" if is_crlf else in_index):
+                found.add(path)
+        return found
+
     def export(self, entries: Entries, destination: Path) -> None:
         """Write the files below `destination`/`prefix`, as a checkout would."""
         if any(entries.values()):

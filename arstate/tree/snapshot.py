@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 
 from arstate.tree import disk, sides
-from arstate.tree.git import Entries
+from arstate.tree.git import Entries, Status
 from arstate.tree.ownership import WorkTree
 
 
@@ -31,6 +31,12 @@ def edited(tree: WorkTree, base: str, paths: Iterable[str]) -> Entries:
     entries = {path: blob for path, blob in after.items() if blob != before[path]}
     sides.keep_originals(tree.repo, entries)
     return entries
+
+
+def keep_all_originals(tree: WorkTree, status: Status) -> None:
+    """`discard` restores files outside the scope too, and must give back what a clean filter strips from them."""
+    paths = tree.repo.altered_by_checkout() - status.changed
+    sides.keep_originals(tree.repo, tree.repo.entries(status.head, sorted(paths)))
 
 
 def commit(tree: WorkTree, base: str, entries: Entries, message: str) -> Snapshot:
