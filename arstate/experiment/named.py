@@ -106,13 +106,12 @@ def changed_task(tree: WorkTree, head: str, paths: set[str]) -> tuple[str, str] 
 
 
 def elsewhere(tree: WorkTree, unchanged_since_ns: int) -> set[str]:
-    """The folders outside the repository that the commands and their scripts name, and the files that they only read."""
-    top = tree.repo.top
+    """The folders outside the repository that a command or script names, and the files there that it only reads."""
     lines = (line for line in _all_lines(tree) if re.search("[/~$]", line))
     words = {os.path.expanduser(os.path.expandvars(word)) for line in lines for word in _words(line)}
     places = (re.sub(r"/[^/]*[*?\[$].*", "", word) for word in words)  # of a pattern, its folder
     paths = {os.path.normpath(tree.folder / place) for place in places}
-    paths = {path for path in paths if not (names.is_within(path, str(top)) or disk.is_shared(path, top))}
+    paths = {path for path in paths if disk.lies_apart(path, tree.repo.top)}
     prints = disk.fingerprints(tree.folder, filter(os.path.isfile, paths))
     only_read = {path for path, seen in prints.items() if seen and seen.ctime_ns < unchanged_since_ns}
     return only_read | {path + "/" for path in paths if os.path.isdir(path)}

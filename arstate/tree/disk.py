@@ -137,22 +137,21 @@ def walk_through_links(root: Path, entry: str, top: Path, limit: int) -> list[st
         if not os.path.islink(link):
             continue
         target = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
-        if not (names.is_within(target, str(top)) or is_shared(target, top)):
-            new = [path for path in walk(root, as_entry(target)) if path not in behind]
+        if lies_apart(target, top):
+            new = [path for path in walk(root, target + "/" if os.path.isdir(target) else target) if path not in behind]
             behind |= dict.fromkeys(new)
             waiting += new
     return [*found, *behind]
 
 
-def as_entry(path: str) -> str:
-    return path + "/" if os.path.isdir(path) else path
-
-
-def is_shared(path: str, top: Path) -> bool:
-    """Whether this is the system's, or a folder in which all sorts of things change, as in /tmp or above `top`."""
-    holders = (str(top), os.path.expanduser("~"), os.environ.get("TMPDIR", ""), "/tmp", "/var/tmp")
-    is_system = path.startswith(("/dev/", "/proc/", "/sys/")) or path in ("/dev", "/proc", "/sys")
-    return is_system or any(names.is_within(holder, path.rstrip("/")) for holder in holders)
+def lies_apart(path: str, top: Path) -> bool:
+    """Whether a full path is outside `top`, and no place in which all sorts of things change, as /tmp and /proc are."""
+    if os.path.isdir(path):
+        path = os.path.realpath(path)
+        shared = (top, os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
+        if any(Path(folder).resolve().is_relative_to(path) for folder in shared):
+            return False
+    return not any(names.is_within(path, folder) for folder in (str(top), "/dev", "/proc", "/sys"))
 
 
 def copy(source: Path, target: Path) -> None:
