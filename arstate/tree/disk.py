@@ -27,10 +27,10 @@ class Fingerprint:
     sha256: str = ""
 
     @classmethod
-    def of(cls, file: Path) -> "Fingerprint | None":
+    def of(cls, file: Path | str) -> "Fingerprint | None":
         """None where there is no such file."""
         try:
-            stat = file.lstat()
+            stat = os.lstat(file)
         except (FileNotFoundError, NotADirectoryError):
             return None
         return cls(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
@@ -54,7 +54,7 @@ def sha256_of(file: Path) -> str:
 
 def fingerprints(folder: Path, paths: Iterable[str], hashed: bool = False) -> Fingerprints:
     """With `hashed`, the contents of the smaller files are noted too, so that a mere `touch` is no change."""
-    prints = {path: Fingerprint.of(folder / path) for path in paths}
+    prints = {path: Fingerprint.of(os.path.join(folder, path)) for path in paths}  # pathlib costs more than the call
     present = {path: seen for path, seen in prints.items() if seen and hashed}
     room = MAX_HASHED
     for path, seen in sorted(present.items(), key=lambda item: item[1].size):
