@@ -5,7 +5,7 @@ import resource
 import subprocess
 
 import pytest
-from support import ARSTATE, FILES, Project, wait_for
+from support import ARSTATE, FILES, Project, arstate, wait_for
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET\n"
 
@@ -289,3 +289,14 @@ def test_discard_restores_the_bytes_of_a_file_outside_the_scope_too(project, att
     project.write({"notebook": "edited", "README": "edited"})
     project.call("discard")
     assert (project / "notebook").read_bytes() == content and project.read("README") == FILES["README"]
+
+
+def test_loop_writes_over_no_draft_that_the_user_has_moved_onto_the_code(project, tmp_path):
+    project.write({"draft": DRAFT})
+    project.init()
+    project.write(
+        {"../agent": f"mv {project.path}/draft {project.path}/src/other; echo x >src/other; echo 9 >src/value"}
+    )
+    said = arstate(project.path, "loop", "--agent-command", f"sh {tmp_path}/agent", "--max-runs", 1).out
+    assert "src/other was edited in the session's folder" in said
+    assert project.read("src/other") == DRAFT and not project.in_git("PRIVATE")

@@ -35,7 +35,7 @@ class Changes:
     outside: set[str] = field(default_factory=set)
     secret: set[str] = field(default_factory=set)  # tracked, and edited
     hidden: set[str] = field(default_factory=set)  # new in the scope, but ignored by git
-    users: set[str] = field(default_factory=set)  # changed or gone, where that could sway a verdict
+    users: set[str] = field(default_factory=set)  # changed, copied or gone, where that could sway a verdict
     copies: dict[str, str] = field(default_factory=dict)  # each holds a file that must stay out of git, and names it
     nested: set[str] = field(default_factory=set)  # in a submodule or another repository
     # Changes that no diff shows, and that may be nobody's edit. They make a result void, which the log then tells of:
@@ -149,6 +149,9 @@ def survey(tree: WorkTree, status: Status) -> Changes:
         _add(changes, path, classify(path, facts), path in facts.in_scope)
     # These would be committed or dropped. What git does not list is dropped into a tar file, which does no harm.
     changes.copies = _copies(tree, status, changes.droppable & status.dirty)
+    changes.users.update(changes.copies)
+    # No side may be written over one of them that has taken the place of the code, as under `loop`.
+    changes.protected |= changes.candidate & status.changed & changes.copies.keys()
     changes.candidate -= changes.copies.keys()
     changes.outside -= changes.copies.keys()
     changes.users.update(filter(names.is_test_or_benchmark, ownership.gone.keys() - ownership.guarded.keys()))
