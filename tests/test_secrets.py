@@ -5,7 +5,7 @@ import resource
 import subprocess
 
 import pytest
-from support import ARSTATE, Project, wait_for
+from support import ARSTATE, FILES, Project, arstate, wait_for
 
 KEY = "-----BEGIN OPENSSH PRIVATE KEY-----\nSECRET\n"
 
@@ -38,6 +38,9 @@ def test_an_edit_to_a_tracked_secret_is_refused_and_saved_outside_git(project):
         "mv data/rows src; echo x >>src/rows",
         "mv hidden/a src",
         "cp notes src/n",
+        "cp hidden/a src/n",
+        "cp -p hidden/a src/n; rm hidden/a",
+        "mv hidden src/shown",
     ],
 )
 def test_the_users_file_stays_theirs_when_it_is_moved_or_copied(project, how):
@@ -162,3 +165,138 @@ def test_a_launched_job_holds_no_secret_from_gits_settings(project):
     assert project.verdict(90) == ("keep", "better")
     [job] = project.path.glob(".git/autoresearch/*/job")
     assert b"opensesame" not in job.read_bytes()
+
+
+def pem(body):
+    return f"-----BEGIN RSA PRIVATE KEY-----\n{body * 8}\n-----END RSA PRIVATE KEY-----\n"
+
+
+LONG = "".join(f"line {number}\n" for number in range(3000))
+
+
+@pytest.mark.parametrize("before", ["", pem("public")], ids=["first", "second"])
+def test_a_new_key_is_found_anywhere_in_a_source(project, before):
+    project.commit({"src/long": LONG + before})
+    project.init()
+    assert "secret" in project.refusal({"src/long": LONG + before + pem("SECRET")})
+    assert "secret" in project.refusal({"src/long": LONG + pem("SECRET")})
+    project.call("discard")
+    assert project.verdict({"src/new": LONG + pem("SECRET"), "src/value": 90})[0] == "keep"
+    assert "src/new" in project.said and not project.in_git("SECRET")
+
+
+def test_a_long_test_that_has_a_key_may_be_indented_and_moved(project):
+    project.commit({"src/long": LONG + pem("public")})
+    project.init()
+    (project / "src/long").unlink()
+    assert project.verdict({"src/moved": LONG + pem("public").replace("\n", "\n  "), "src/value": 90})[0] == "keep"
+    assert "src/moved" in project.git("ls-files")
+
+
+@pytest.mark.parametrize("name", ["src/.claude/state.json", "src/deep/.anytool/state", "src/.config/.anytool/state"])
+def test_a_new_dot_folder_stays_out_of_a_keep_at_any_depth(project, name):
+    project.commit({"src/.config/old": ""})
+    project.init()
+    assert project.verdict({name: "SECRET", "src/value": 90})[0] == "keep" and name in project.said
+    assert project.read(name) == "SECRET" and not project.in_git("SECRET")
+
+
+def test_a_dot_folder_that_is_tracked_or_named_by_the_scope_is_the_projects(project):
+    project.commit({"src/.config/old": "", ".claude/skills/a/SKILL.md": "", ".github/ci.yml": ""})
+    project.init("--scope", "src", "--scope", "src/.tables", "--scope", ".claude/skills")
+    new = ["src/.config/new", "src/.tables/new", ".claude/skills/a/new.md"]
+    assert project.verdict({**dict.fromkeys(new, ""), ".claude/todo.json": "SECRET", "src/value": 90})[0] == "keep"
+    assert set(new) <= set(project.git("ls-files").split()) and not project.in_git("SECRET")
+    assert "outside the scope" in project.refusal({".github/new.yml": "", "src/value": 80})
+
+
+@pytest.mark.parametrize("scope", ["src", "."])
+def test_an_agents_state_beside_its_tracked_settings_blocks_no_run_and_is_in_no_commit(project, scope):
+    project.commit({".claude/settings.json": "{}"})
+    project.write({".claude/earlier.json": "SECRET"})
+    project.init("--scope", scope)
+    state = {".claude/settings.local.json": "SECRET", ".claude/earlier.json": "SECRET too", ".claude/new": "SECRET"}
+    assert project.verdict({**state, "src/value": 90})[0] == "keep"
+    project.call("discard")
+    assert {name: project.read(name) for name in state} == state and not project.in_git("SECRET")
+
+
+DRAFT = "".join(f"step_{number} = PRIVATE({number})\n" for number in range(40))
+
+
+@pytest.mark.parametrize(
+    "origin, how",
+    [
+        ("draft", "mv {} src/fast; echo more >>src/fast"),
+        ("draft", "sed '1,22d; s/^/  /' {0} >src/fast; rm {0}"),
+        ("draft", "mv {} src/other"),
+        ("hidden/deep/draft", "mv {} src/fast; echo more >>src/fast"),
+        (".hidden/draft", "sed 1,3d {} >src/fast"),
+        ("linked/draft", "cat {} >>src/other"),
+    ],
+)
+def test_the_users_file_stays_theirs_when_it_is_edited_or_pasted_too(project, origin, how):
+    project.commit({".gitignore": "/hidden\n/.hidden\n/linked\n"})
+    project.sh("mkdir ../far; ln -s ../far linked")
+    project.write({origin: DRAFT})
+    project.init()
+    project.sh(how.format(origin))
+    assert "draft, in whole or in part" in project.refusal({"src/value": 200})
+    project.call("discard")
+    project.call("off")
+    assert not project.in_git("PRIVATE") and project.sh("grep -rl PRIVATE src")
+
+
+def test_a_copy_is_known_from_a_large_folder_from_a_sibling_and_in_a_protected_place(tmp_path):
+    files = {f"app/{name}": content for name, content in FILES.items()}
+    app = Project(Project.create(tmp_path / "mono", files | {".gitignore": "rows\n", "app/tests/a": ""}) / "app")
+    app.write({f"rows/{number}": f"PRIVATE {number}" for number in range(3500)} | {"../notes": "PRIVATE notes"})
+    app.init("--protect", "tests")
+    app.sh("cp rows/* src; mv ../notes tests")
+    assert "the user's own" in app.refusal({})
+    assert "no edits" in app.call("discard") and not app.in_git("PRIVATE")
+
+
+def test_a_file_that_the_agent_unpacks_is_its_own_however_old(project):
+    project.write({"../lib/fast.h": "int fast;", "notes": "the user's"})
+    project.sh("touch -t 202001010000 ../lib/fast.h; tar -cf ../lib.tar -C ../lib fast.h")
+    project.init()
+    project.sh("rm notes; tar -xf ../lib.tar -C src")
+    assert project.verdict(90) == ("keep", "better") and project.git("show", "HEAD:src/fast.h") == "int fast;"
+
+
+def test_what_is_committed_or_built_may_be_used_though_the_user_has_a_copy(project):
+    code = DRAFT.replace("PRIVATE", "public")
+    licence = "".join(f"# clause {number} of the licence\n" for number in range(20))
+    project.commit({".gitignore": "build\ngen\n", "src/code": code, "src/licensed": licence})
+    project.write({"code.bak": code, "mine": licence + "mine", "build/lib/other": code.upper()})
+    project.init("--prepare", "mkdir -p gen; seq 1000 1100 >gen/table")
+    edit = {"src/code": code + "more", "src/twin": code, "src/half": code[:700], "src/new": licence + "new"}
+    edit |= {"src/table": project.read("gen/table"), "src/other": code.upper(), "src/value": 90}
+    assert project.verdict(edit) == ("keep", "better") and edit.keys() <= set(project.git("ls-files").split())
+
+
+@pytest.mark.parametrize(
+    "attributes, content",
+    [("filter=strip", b"cell\nOUTPUT of hours\n"), ("text=auto", b"a\r\nb\n"), ("eol=crlf", b"a\nb\n")],
+)
+def test_discard_restores_the_bytes_of_a_file_outside_the_scope_too(project, attributes, content):
+    project.git("config", "filter.strip.clean", "grep -v ^OUTPUT")
+    (project / "notebook").write_bytes(content)
+    project.write({".gitattributes": f"* text=auto\nnotebook {attributes}\n"})
+    project.commit()
+    project.init()
+    project.write({"notebook": "edited", "README": "edited"})
+    project.call("discard")
+    assert (project / "notebook").read_bytes() == content and project.read("README") == FILES["README"]
+
+
+def test_loop_writes_over_no_draft_that_the_user_has_moved_onto_the_code(project, tmp_path):
+    project.write({"draft": DRAFT})
+    project.init()
+    project.write(
+        {"../agent": f"mv {project.path}/draft {project.path}/src/other; echo x >src/other; echo 9 >src/value"}
+    )
+    said = arstate(project.path, "loop", "--agent-command", f"sh {tmp_path}/agent", "--max-runs", 1).out
+    assert "src/other was edited in the session's folder" in said
+    assert project.read("src/other") == DRAFT and not project.in_git("PRIVATE")

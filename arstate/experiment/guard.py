@@ -8,10 +8,10 @@ from pathlib import Path
 
 from arstate import text
 from arstate.errors import Refused
-from arstate.experiment import named
+from arstate.experiment import installers, named
 from arstate.session.session import Session, commit_of
 from arstate.tree import changes as tree_changes
-from arstate.tree import dependencies, disk, names, strength
+from arstate.tree import dependencies, disk, names, strength, versions
 from arstate.tree.changes import Changes
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
@@ -21,7 +21,6 @@ MAX_FILES = 10_000
 MAX_CONVERTED_LINES = 10
 IN_PLACE = "Nothing changed: nothing was run, and your edits are still in place."
 _IF_USERS = "If it is the user's own, `arstate on` takes it in."
-_INSTALLERS = {"package.json": "npm ci", "uv.lock": "uv sync", "requirements.txt": "pip install -r requirements.txt"}
 
 
 class Violation(Refused):
@@ -118,30 +117,61 @@ def permit(tree: WorkTree, changes: Changes) -> None:
         raise Refused(problem, f"Undo it, and start a session there instead. {_IF_USERS}", IN_PLACE)
     if elsewhere := sorted(filter(os.path.isabs, changes.protected)):
         raise Refused(f"{text.listed(elsewhere)}: protected, and has changed.", f"Put it back. {_IF_USERS}", IN_PLACE)
+    if changes.copies:
+        copies = text.listed(f"{path}: the user's own {origin}" for path, origin in sorted(changes.copies.items()))
+        advice = "Undo that move or copy, and do without it. If the user wants it in the project, they commit it."
+        problem = f"{copies}, in whole or in part. What is untracked or ignored is never committed."
+        raise Refused(problem, f"{advice} {_IF_USERS}", IN_PLACE)
     if changes.protected:
-        raise Violation(changes.protected, "protected, and differs from the baseline", _IF_USERS)
+        advice = _IF_USERS + _if_under_test(tree, changes.protected)
+        raise Violation(changes.protected, "protected, and differs from the baseline", advice)
+    if changed_task := named.changed_task(tree, changes.status.head, changes.candidate):
+        file, task = changed_task
+        problem = f"{file}: the edit changes what '{text.plain(task, 40)}' runs, and that is protected."
+        builds = "" if file == "package.json" else f" If it only builds the code: `{_widened(tree, {file})}`."
+        raise Refused(problem, f"Put that back as it was, and keep the rest of your edit.{builds}", IN_PLACE)
     if changes.secret:
         raise Violation(changes.secret, "this looks like a secret, and those are never committed")
     if changes.outside:
-        scope = [word for spec in (*tree.config.scope, min(changes.outside)) for word in ("--scope", spec)]
-        widen = f"If the goal needs it, widen the scope, which keeps your edits: `{init_line(tree, *scope)}`."
+        widen = f"If the goal needs it, widen the scope, which keeps your edits: `{_widened(tree, changes.outside)}`."
         what = f"outside the scope ({text.listed(tree.config.scope, 80)})"
         raise Violation(changes.outside, what, f"{_IF_USERS} {widen}")
     if changes.hidden:
         raise Violation(changes.hidden, "new, but ignored by git, so it would be measured and not committed", _IF_USERS)
     if theirs := changes.users | named.used_by_scripts(tree, changes.users_elsewhere):
-        problem = f"{text.listed(sorted(theirs))}: the user's own file, and it has changed, moved or gone."
+        problem = f"{text.listed(sorted(theirs))}: the user's own file, and it has changed or gone."
         raise Refused(problem, "If you did that, undo it. If the user did, `arstate on` takes it in.", IN_PLACE)
     if len(changes.candidate) > MAX_FILES:
         raise Violation(changes.candidate, f"more than {MAX_FILES} changed files")
     if large := too_large(tree.folder, changes.candidate):
         raise Violation(large, f"larger than {disk.MAX_FILE >> 20} MB")
-    manifests = set(filter(names.MANIFEST.search, changes.candidate))
-    if manifests and not tree.config.install:
-        installer = next((line for name, line in _INSTALLERS.items() if (tree.folder / name).exists()), "true")
-        line = init_line(tree, "--install", installer)
-        add = f"Or add the command that installs them, which keeps your edits: `{line}`."
+    if not tree.config.install:
+        _require_same_packages(tree, changes)
+
+
+def _require_same_packages(tree: WorkTree, changes: Changes) -> None:
+    if manifests := set(filter(names.MANIFEST.search, changes.candidate)):
+        line = init_line(tree, "--install", installers.suggested(tree.repo, changes.status, manifests) or "CMD")
+        add = (
+            f"Or add the command that installs them, which keeps your edits: `{line}`. It must also remove what the "
+            "manifests do not name, so ask first if the user has installed other things there."
+        )
         raise Violation(manifests, "this names the dependencies, and no setting installs them for each side", add)
+    if changes.candidate and (others := versions.changed_by_hand(tree.repo, changes.status, tree.ownership.versions)):
+        problem = f"{text.listed(others)}: installed by hand, so the commit would not have it."
+        advice = "Install the earlier version again; to try another, change the manifest, with `init --install`."
+        raise Refused(problem, f"{advice} {_IF_USERS}", IN_PLACE)
+
+
+def _widened(tree: WorkTree, paths: set[str]) -> str:
+    return init_line(tree, *(word for spec in (*tree.config.scope, min(paths)) for word in ("--scope", spec)))
+
+
+def _if_under_test(tree: WorkTree, protected: set[str]) -> str:
+    """A program that prints its own metric passes for the benchmark."""
+    guessed = tree.in_scope(protected.intersection(tree.config.named_files))
+    guessed = {path for path in guessed if not (names.is_test_or_benchmark(path) or names.PLAIN_BENCHMARK.search(path))}
+    return f" If it is the code under test, and not what measures it: `{_widened(tree, guessed)}`." if guessed else ""
 
 
 def too_large(folder: Path, paths: Collection[str]) -> set[str]:

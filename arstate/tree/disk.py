@@ -27,10 +27,10 @@ class Fingerprint:
     sha256: str = ""
 
     @classmethod
-    def of(cls, file: Path) -> "Fingerprint | None":
+    def of(cls, file: Path | str) -> "Fingerprint | None":
         """None where there is no such file."""
         try:
-            stat = file.lstat()
+            stat = os.lstat(file)
         except (FileNotFoundError, NotADirectoryError):
             return None
         return cls(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns)
@@ -54,7 +54,7 @@ def sha256_of(file: Path) -> str:
 
 def fingerprints(folder: Path, paths: Iterable[str], hashed: bool = False) -> Fingerprints:
     """With `hashed`, the contents of the smaller files are noted too, so that a mere `touch` is no change."""
-    prints = {path: Fingerprint.of(folder / path) for path in paths}
+    prints = {path: Fingerprint.of(os.path.join(folder, path)) for path in paths}  # pathlib costs more than the call
     present = {path: seen for path, seen in prints.items() if seen and hashed}
     room = MAX_HASHED
     for path, seen in sorted(present.items(), key=lambda item: item[1].size):
@@ -125,6 +125,33 @@ def _walk(root: Path, entry: str) -> Iterator[str]:
                 yield entry + child.name
     for folder in folders:
         yield from _walk(root, folder)
+
+
+def walk_through_links(root: Path, entry: str, top: Path, limit: int) -> list[str]:
+    """As `walk`, and by their full paths the first files behind those of its links that lead out of `top`."""
+    found = list(walk(root, entry, limit))
+    behind: dict[str, None] = {}
+    waiting = found.copy()
+    while waiting and len(behind) < MAX_WALKED:
+        link = os.path.join(root, waiting.pop())
+        if not os.path.islink(link):
+            continue
+        target = os.path.normpath(os.path.join(os.path.dirname(link), os.readlink(link)))
+        if lies_apart(target, top):
+            new = [path for path in walk(root, target + "/" if os.path.isdir(target) else target) if path not in behind]
+            behind |= dict.fromkeys(new)
+            waiting += new
+    return [*found, *behind]
+
+
+def lies_apart(path: str, top: Path) -> bool:
+    """Whether a full path is outside `top`, and no place in which all sorts of things change, as /tmp and /proc are."""
+    if os.path.isdir(path):
+        path = os.path.realpath(path)
+        shared = (top, os.path.expanduser("~"), os.environ.get("TMPDIR") or "/tmp", "/tmp", "/var/tmp")
+        if any(Path(folder).resolve().is_relative_to(path) for folder in shared):
+            return False
+    return not any(names.is_within(path, folder) for folder in (str(top), "/dev", "/proc", "/sys"))
 
 
 def copy(source: Path, target: Path) -> None:

@@ -318,6 +318,15 @@ class Repo:
     def content(self, blob: Blob | None) -> bytes:
         return _git(self.top, "cat-file", "blob", blob.id) if blob else b""
 
+    def blob_ids(self, commit: str) -> set[str]:
+        return {blob.id for blob in _blobs(_git(self.top, "ls-tree", "-r", "-z", commit), 2).values()}
+
+    def found_in(self, commit: str, lines: Iterable[bytes]) -> set[bytes]:
+        """Those of these lines that are somewhere in a commit's texts."""
+        form = ("-h", "-o", "-I", "--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules")
+        out = _git(self.top, "grep", *form, "-F", "-f", "-", commit, "--", stdin=b"\n".join(lines), check=False)
+        return set(out.split(b"\n"))
+
     def add_content(self, data: bytes) -> str:
         return self._write("hash-object", "-w", "--stdin", stdin=data).decode().strip()
 
@@ -419,6 +428,11 @@ class Repo:
     def tracked(self, pathspecs: Sequence[str]) -> list[str]:
         return _rows(_git(self.folder, "ls-files", "-z", "--", *pathspecs)) if pathspecs else []
 
+    def holding(self, pattern: str, pathspecs: Sequence[str]) -> list[str]:
+        """The tracked texts in which a line matches."""
+        asked = ("grep", "-z", "-l", "-I", "--no-color", "--no-full-name", "--no-recurse-submodules", "-E", pattern)
+        return _rows(_git(self.folder, *asked, "--", *pathspecs, check=False))
+
     def untracked(self, pathspecs: Sequence[str]) -> list[str]:
         """Ignored files too."""
         return _rows(_git(self.folder, "ls-files", "-z", "--others", "--", *pathspecs)) if pathspecs else []
@@ -487,6 +501,24 @@ class Repo:
         return {
             path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in ("unspecified", "unset")
         }
+
+    def altered_by_checkout(self) -> set[str]:
+        """The tracked files that a checkout may not give back as they are. LFS is a filter that loses nothing."""
+        asked = ("check-attr", "-z", "--stdin", "filter")
+        tracked = self.tracked(["."])
+        rows = _rows(_git(self.folder, *asked, stdin=_stdin_of(tracked)))
+        lossless = ("unspecified", "unset", "lfs")
+        found = {path for path, value in zip(rows[::3], rows[2::3], strict=True) if value not in lossless}
+        converted = self.converted(tracked)
+        is_auto = dict(self.config).get("core.autocrlf", "false") not in ("false", "input")
+        # Each row is: the line ends in the index, those in the tree, the attributes, a tab, and the path.
+        for row in _rows(_git(self.folder, "ls-files", "-z", "--eol")) if converted else ():
+            info, path = row.split("\t", 1)
+            in_index, in_tree = (column[2:] for column in info.split()[:2])
+            is_crlf = in_index == "lf" and ("eol=crlf" in info or (is_auto and "eol=lf" not in info))
+            if path in converted and in_tree != ("crlf" if is_crlf else in_index):
+                found.add(path)
+        return found
 
     def export(self, entries: Entries, destination: Path) -> None:
         """Write the files below `destination`/`prefix`, as a checkout would."""

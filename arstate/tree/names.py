@@ -5,6 +5,7 @@ no list is guarded, and a wrong entry in a list of the second kind can only caus
 """
 
 import re
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -13,7 +14,12 @@ CACHE = re.compile(
     r"(^|/)(__pycache__|\.(pytest|mypy|ruff)_cache|\.hypothesis|\.DS_Store)(/|$)|\.(arstate-draft|sw[op])$"
 )
 LOG = re.compile(r"^([^/]*\.log|nohup\.out)$")  # as made by `arstate loop | tee night.log`
-BUSY = re.compile(r"^\.(?!\./)[^/]+/|\.log$|^nohup\.out$")  # logs and tools' own folders, which change all the time
+# The folders of agents and editors, which write there all the time.
+TOOL_FOLDER = re.compile(
+    r"(^|/)\.(claude|codex|opencode|cursor|gemini|copilot|aider[^/]*|cline|roo|continue|windsurf|pi"
+    r"|idea|vscode|vs|zed|history|jj)/"
+)
+BUSY = re.compile(rf"{TOOL_FOLDER.pattern}|{LOG.pattern}|(^|/)logs?/[^/]*\.log$")  # no benchmark's input
 # Harmless where git ignores it: what an agent's own build or test run leaves.
 BUILT = re.compile(
     r"(^|/)(\.[^/]+|node_modules|venv|_?build|dist|target|out|obj|coverage|htmlcov|[^/]+\.egg-info)/"
@@ -33,14 +39,17 @@ TEST = re.compile(
     r"|(\.spec|[._]test)\.\w+$|_spec\.(rb|lua|js|ts)$|[a-z0-9]Tests?\.\w+$"
 )
 BENCHMARK = re.compile(r"(^|/)(run_)?(bench|eval(uate)?\b|checks?\b|measure\b)[^/]*$")
+# With these names a file is a benchmark even if no command is seen to run it. `eval.c` may be an interpreter's.
+PLAIN_BENCHMARK = re.compile(r"(^|/)bench(es|marks?)?/|(^|[/._-])bench(marks?)?([._-][^/]*)?$")
 
 _SECRET = re.compile(
     r"(?i)(^|/)(\.env(rc|\..*)?|id_(rsa|dsa|ecdsa|ed25519)|\.(netrc|npmrc|pypirc|pgpass|git-credentials)"
     r"|\.?(credentials?|secrets?|token|client_secret[^/]*|service[-_]?account[^/]*)\.(json|ya?ml|toml|ini|txt)"
-    r"|credentials)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
+    r"|credentials|\.claude/settings\.local\.json)$|\.(env|pem|key|p12|pfx|ppk|jks|keystore)$"
 )
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
-PRIVATE_KEY = re.compile(rb"-----BEGIN [A-Z ]*PRIVATE KEY( BLOCK)?-----(\r?\n|\\n)")
+_PRIVATE_KEY = re.compile(rb"(?s)-----BEGIN [A-Z ]*PRIVATE KEY(?: BLOCK)?-----(?:\r?\n|\\[rn])(.{0,8000}?-----END)?")
+_MAX_SEARCHED = 100 << 20  # no larger file is committed
 
 
 def is_test_or_benchmark(path: str) -> bool:
@@ -52,15 +61,27 @@ def is_secret_name(path: str) -> bool:
 
 
 def looks_secret(folder: Path, path: str) -> bool:
-    """By its name, or by a private key near its start."""
-    return is_secret_name(path) or bool(PRIVATE_KEY.search(first_bytes(folder / path)))
+    return is_secret_name(path) or bool(keys_in_file(folder / path))
 
 
-def first_bytes(file: Path) -> bytes:
+def keys_in(content: bytes) -> Counter[bytes]:
+    """Each private key by its body, however that is indented or quoted."""
+    bodies = (re.sub(rb"\\[rn]", b" ", body) for body in _PRIVATE_KEY.findall(content))
+    return Counter(b"".join(re.findall(rb"[A-Za-z0-9+/]{20,}", body)) for body in bodies)
+
+
+def keys_in_file(file: Path) -> Counter[bytes]:
+    """Anywhere in a text. A binary is searched only at its start: a program may well have a test's key built in."""
+    start = first_bytes(file)
+    is_text = bool(start) and b"\0" not in start and file.stat().st_size <= _MAX_SEARCHED
+    return keys_in(file.read_bytes() if is_text else start)
+
+
+def first_bytes(file: Path, count: int = 8192) -> bytes:
     if file.is_symlink() or not file.is_file():
         return b""
     with file.open("rb") as opened:
-        return opened.read(8192)
+        return opened.read(count)
 
 
 def is_within(path: str, other: str) -> bool:

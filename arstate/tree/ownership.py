@@ -3,18 +3,21 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from arstate import files, layout
 from arstate.log.config import Config
-from arstate.tree import dependencies, disk, names
+from arstate.tree import dependencies, disk, names, versions
+from arstate.tree.belongings import Belongings
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Repo, Status
 
 MAX_COPIED = 5 * disk.MAX_FILE  # of protected files, in all
+MAX_NOTED = 100 * disk.MAX_WALKED  # files of one ignored folder
 
 
 @dataclass
@@ -31,7 +34,8 @@ class Ownership:
     products: set[str] = field(default_factory=set)  # outputs that the commands can make from nothing
     rebuilt: set[str] = field(default_factory=set)  # products that `--prepare` writes even if nothing has changed
     packages: set[str] = field(default_factory=set)  # the names of those that were installed
-    elsewhere: set[str] = field(default_factory=set)  # files outside the project that the commands name and only read
+    versions: set[str] = field(default_factory=set)  # `versions.installed`
+    elsewhere: set[str] = field(default_factory=set)  # files and folders outside the project that the commands name
     installed: str = ""  # `dependencies.digest` after the last `--install`
     surroundings: str = ""  # `WorkTree.surroundings` when the best was last measured
 
@@ -59,6 +63,18 @@ class Ownership:
         return stored
 
 
+def exports_among(folder: Path, paths: Iterable[str]) -> set[str]:
+    """The files that are as `dashboard` wrote them."""
+    exports = list(files.read_json(folder / layout.EXPORTS).values())
+    found = set()
+    for path in paths if exports else ():
+        with suppress(OSError):
+            stat = os.lstat(os.path.join(folder, path))
+            if [stat.st_ino, stat.st_mtime_ns] in exports:
+                found.add(path)
+    return found
+
+
 class WorkTree:
     """A checkout, with the settings that say what may be edited in it, and the note of whose each file is."""
 
@@ -77,7 +93,8 @@ class WorkTree:
         return {path for path in paths if not (layout.is_session_file(path) or names.CACHE.search(path))}
 
     def without_outputs(self, paths: Iterable[str]) -> set[str]:
-        return self.without_harmless(paths) - self.ownership.outputs
+        rest = self.without_harmless(paths) - self.ownership.outputs
+        return rest - exports_among(self.folder, rest)
 
     def _place_of(self, spec: str) -> Path:
         return (self.folder / Path(spec).expanduser()).resolve()
@@ -114,7 +131,7 @@ class WorkTree:
     def untracked_protected(self) -> set[str]:
         return self.untracked_matches({*self.config.protect, *self.protected_specs()})
 
-    def note_owners(self, status: Status, pending: Iterable[str] = ()) -> None:
+    def note_owners(self, status: Status, pending: Collection[str] = ()) -> None:
         """All that is untracked or modified now is the user's, but for the agent's `pending` edits."""
         ownership = self.ownership
         dirty = self.without_harmless(status.dirty).difference(pending)
@@ -126,6 +143,11 @@ class WorkTree:
         ownership.ignored = self.without_harmless(status.ignored)
         ownership.beyond_git = disk.fingerprints(self.folder, self.files_beyond_git(status), hashed=True)
         ownership.packages = dependencies.package_names(self.repo, status)
+        ownership.versions = versions.installed(self.repo, status)
+        if not pending:  # else the agent is at work, and its own build may have made copies of its edits
+            entries = self._entries_around(self._whole(status))
+            found = (disk.walk_through_links(self.folder, entry, self.repo.top, MAX_NOTED) for entry in entries)
+            Belongings(self.repo).note(found)
         ownership.noted_ns = disk.now(self.repo.store)
 
     def files_beyond_git(self, status: Status) -> set[str]:
@@ -152,14 +174,27 @@ class WorkTree:
                 disk.copy(self.folder / path, self.protected_copy(path))
                 room -= sizes[path]
 
+    def _whole(self, status: Status | None) -> Status:
+        """Of the repository, of which the session's folder may be only a part."""
+        return Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
+
+    def _entries_around(self, whole: Status) -> list[str]:
+        """The user's files, what git ignores, and what is not committed in the rest of the repository."""
+        entries = set(self.ownership.users)
+        for entry in whole.ignored | {path for path in whole.dirty if not path.startswith(self.repo.prefix)}:
+            from_here = os.path.relpath(self.repo.top / entry, self.folder)
+            entries.add(from_here + "/" if entry.endswith("/") else from_here)
+        return sorted(self.without_harmless(entries))
+
     def surroundings(self, status: Status | None = None) -> str:
         """A digest of the files around the code, on which a stored value may depend without anyone saying so."""
-        whole = Repo(self.repo.top).quick_status() if self.repo.prefix else status or self.repo.quick_status()
-        paths = self.ownership.elsewhere | self.ownership.users.keys()
-        for entry in whole.ignored | whole.dirty:
-            if entry in whole.ignored or not entry.startswith(self.repo.prefix):
-                from_here = os.path.relpath(self.repo.top / entry, self.folder)
-                paths.update(disk.walk(self.folder, from_here + "/" if entry.endswith("/") else from_here))
+        whole = self._whole(status)
+        paths: set[str] = set()
+        for entry in (*self._entries_around(whole), *self.ownership.elsewhere):
+            found = disk.walk_through_links(self.folder, entry, self.repo.top, disk.MAX_WALKED)
+            paths.update(found)
+            if len(found) >= disk.MAX_WALKED and self.ownership.outputs.isdisjoint(found):
+                paths.update(os.path.dirname(path) + "/" for path in found)  # a folder's time shows that it has grown
         paths = {path for path in self.without_outputs(paths) if not names.BUSY.search(path)}
         prints = disk.fingerprints(self.folder, sorted(paths))
         described = ascii([prints, dependencies.digest(self.repo, whole, ())])
