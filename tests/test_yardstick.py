@@ -254,8 +254,14 @@ def test_the_task_that_measures_is_protected_and_the_rest_of_its_file_is_not(pro
 
 
 def test_a_program_that_prints_its_own_metric_is_editable_once_the_scope_names_it(project):
-    project.commit({"src/train": "echo METRIC cost=100", "src/bench/kernel": ""})
-    project.init("--scope", "src", "--scope", "src/bench", "--command", "sh src/t*")
-    said = project.refusal({"src/train": "echo METRIC cost=90", "src/bench/kernel": "faster"})
+    project.commit({"src/train": "echo METRIC cost=100"})
+    project.init("--scope", ".", "--command", "sh src/t*")
+    said = project.refusal({"src/train": "echo METRIC cost=90"})
     project.call(*shlex.split(said.split("`")[-2])[1:])
     assert project.verdict({}) == ("keep", "better")
+
+
+def test_a_program_that_prints_its_own_metric_is_editable_in_a_folder_that_the_scope_names(project):
+    project.commit({"src/train": "echo METRIC cost=100", "src/bench/kernel": ""})
+    project.init("--scope", "src", "--scope", "src/bench", "--command", "sh src/t*")
+    assert project.verdict({"src/train": "echo METRIC cost=90", "src/bench/kernel": "faster"}) == ("keep", "better")

@@ -56,7 +56,8 @@ def _benchmarks_in_scope(tree: WorkTree) -> set[str]:
     tracked = set(tree.repo.tracked(config.scope))
     meant = [spec for spec in named_in_scope(config) if names.PLAIN_BENCHMARK.search(spec + "/")]
     found = set(filter(names.PLAIN_BENCHMARK.search, tracked))
-    found.update(tree.repo.holding(r"METRIC [^ ]+=", config.scope))
+    if "." in named_in_scope(config):  # in a folder that the user chose, it is more often a training with its own loss
+        found.update(tree.repo.holding(r"METRIC [^ ]+=", config.scope))
     found = {path for path in found if not path.endswith(".md") and not any(names.is_within(path, it) for it in meant)}
     for script, mentioned in reversed(_chain(tree).items()):
         found.update(filter(names.BENCHMARK.search, mentioned))
