@@ -490,3 +490,23 @@ def test_a_memory_of_the_first_release_carries_on(world, stored):
     session = Session(world)
     session.memory = Memory.from_json(stored)
     assert [session.attempt(gain).keep for gain in (0.2, -0.2, 0.2)] == [True, False, True]
+
+
+@pytest.mark.parametrize("execution", [1, 10, 60])
+@pytest.mark.parametrize(
+    "values",
+    [[0], [0, 0, 0, 1], [-1, 0, 1], [1, 2], [1e-9, 1, 1e9], [-1e12, 3, 5e-7], [100, 100, 100, 100.0001, 0], [0, 1e150]],
+    ids=str,
+)
+def test_any_numbers_give_a_verdict_that_can_be_stored(execution, values):
+    class Wild(Machine):
+        def measure(self, side, seed):
+            super().measure(side, seed)
+            return self.rng.choice(values)
+
+    for seed in range(3):
+        session = Session(World(execution, 0), seed, machine=Wild, noisy=True, measure_for=4 * execution)
+        for number in range(6):
+            found = session.attempt(0, no_worse=number == 4)
+            assert all(map(math.isfinite, [found.value, found.change, *(found.interval or ())]))
+        assert math.isfinite(session.confirm(0).change)

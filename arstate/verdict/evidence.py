@@ -118,7 +118,8 @@ class Evidence:
         value = min(trial.values["candidate"], key=lambda value: abs(self.scale.cost(value) - likeliest))
         cost = self.scale.cost(value)
         gain = self.belief.quantile(0.5)
-        ends = [self.belief.quantile(chance) for chance in (OUTSIDE, 1 - OUTSIDE) if trial.count("best")]
+        is_bounded = trial.count("best") and trial.count("candidate") > 1  # one reading may be held up by any amount
+        ends = [self.belief.quantile(chance) for chance in (OUTSIDE, 1 - OUTSIDE) if is_bounded]
         best = self.scale.value(cost + gain)
         found = trial.verdict(reason, value, best, [self.scale.value(cost + gain - end) for end in ends])
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from arstate.verdict.belief import NORMAL, Story, ranked
+from arstate.verdict.story import NORMAL, Story, ranked
 
 # The effect of an edit is small, usual or large, and a loss more often than a gain.
 SIZES = (0.25, 1, 4)  # in usual effects
