@@ -14,7 +14,7 @@ from arstate.log.model import Run
 from arstate.session import journal
 from arstate.session.journal import JournalEntry
 from arstate.session.session import Session
-from arstate.tree import disk, sides, snapshot
+from arstate.tree import disk, inputs, sides, snapshot
 from arstate.tree.git import Status
 from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
@@ -55,6 +55,7 @@ def note_owners(session: Session, status: Status, pending: Collection[str] = ())
     session.repo.refresh()
     tree.note_owners(status, pending)
     disk.touch(session.folder, pending)  # a new file that is older than the note would pass for one of the user's
+    inputs.note(tree, status.ignored)
     Outputs(tree, (), "best").copy_start()  # what the user has built meanwhile is of the code in the tree
     editable = [path for path in session.repo.tracked(tree.config.scope) if path not in pending]
     sides.keep_originals(session.repo, session.repo.entries(status.head, editable))

@@ -95,9 +95,8 @@ def drop(session: Session, changes: Changes, paths: Collection[str]) -> str:
 def _restore_outputs(session: Session) -> str:
     """The agent may have built its edits by hand. Returns a sentence that says where those products are now."""
     outputs = Outputs(session.tree, (), "best")
-    stale = outputs.built_by_hand()
-    archive = disk.set_aside(session.repo.store, {path: session.folder / path for path in stale})
-    outputs.restore(stale)
+    outputs.undo_build_by_hand()
+    archive = outputs.save({})
     return f" The outputs are the best's again; those built by hand are in {text.plain(archive)}." if archive else ""
 
 

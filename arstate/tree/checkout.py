@@ -3,19 +3,39 @@
 import os
 import shutil
 import tempfile
+from collections.abc import Mapping
 from pathlib import Path
 
 from arstate import files
-from arstate.tree import dependencies, disk, names
+from arstate.tree import dependencies, disk, inputs, names
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
 MAX_COPIED_SIZE = 10 << 20  # a larger file is linked
-MAX_COPIED_FILES = 200  # an ignored folder with more is linked whole
 
 
-def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
-    """Give the checkout at `top` the inputs that `init` or `on` found. Returns the environment to run it in."""
+def ignored_inputs(tree: WorkTree) -> set[str]:
+    """What git ignores, but for the outputs. A folder of many files is named as a whole."""
+    ownership = tree.ownership
+    found: set[str] = set()
+    for entry in tree.without_harmless(ownership.ignored):
+        inside = set(disk.walk(tree.folder, entry))
+        is_linked = len(inside) > inputs.MAX_FILES and not any(path.startswith(entry) for path in ownership.outputs)
+        found |= {entry.rstrip("/")} if is_linked else inside
+    return found - ownership.outputs
+
+
+def furnish(
+    tree: WorkTree,
+    top: Path,
+    with_ignored: bool,
+    with_users: bool = True,
+    earlier: Mapping[str, Path | None] | None = None,
+) -> dict[str, str]:
+    """Give the checkout at `top` the inputs that `init` or `on` found. Returns the environment to run it in.
+
+    `earlier` has the files to take in place of those that have changed since, and None for a new one.
+    """
     ownership = tree.ownership
     status = tree.repo.status()
     target = top / tree.repo.prefix
@@ -23,19 +43,18 @@ def furnish(tree: WorkTree, top: Path, with_ignored: bool) -> dict[str, str]:
     for folder in installed:
         _link_dependencies(folder, top / folder.relative_to(tree.repo.top))
 
-    inputs = (ownership.users.keys() - status.changed) | ownership.guarded.keys()
+    wanted = set(ownership.guarded)
+    wanted |= ownership.users.keys() - status.changed if with_users else set()
+    wanted |= ignored_inputs(tree) if with_ignored else set()
     for submodule in status.submodules:  # git refuses a link in its place
-        inputs.update(
+        wanted.update(
             f"{submodule}/{entry.name}" for entry in (tree.folder / submodule).glob("*") if entry.name != ".git"
         )
-    for entry in tree.without_harmless(ownership.ignored) if with_ignored else ():
-        inside = set(disk.walk(tree.folder, entry))
-        is_linked = len(inside) > MAX_COPIED_FILES and not any(path.startswith(entry) for path in ownership.outputs)
-        inputs |= {entry.rstrip("/")} if is_linked else inside
     inside_installed = {f"{os.path.relpath(folder, tree.folder)}/" for folder in installed}
-    for path in sorted(inputs - ownership.outputs):
-        if not os.path.isabs(path) and not names.is_under(path, inside_installed):
-            _bring(tree.folder / path, target / path, top)
+    for path in sorted(wanted - ownership.outputs):
+        source = (earlier or {}).get(path, tree.folder / path)
+        if source and not os.path.isabs(path) and not names.is_under(path, inside_installed):
+            _bring(source, target / path, top)
     return dependencies.redirection(tree.repo, status, top)
 
 
@@ -51,7 +70,7 @@ def _link_dependencies(source: Path, target: Path) -> None:
     for package in source.iterdir():
         if package.is_symlink() and not os.path.isabs(os.readlink(package)):
             disk.copy(package, target / package.name)  # a package of the project's own must lead into the checkout
-        else:
+        elif package.name not in dependencies.CACHES:
             (target / package.name).symlink_to(package)
 
 

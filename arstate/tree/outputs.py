@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from arstate import files
-from arstate.tree import changes, disk, names
+from arstate.tree import dependencies, disk, held, inputs, names, products, sides
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Status
 from arstate.tree.ownership import WorkTree
@@ -31,9 +31,12 @@ def listing(tree: WorkTree, status: Status | None = None, whole: bool = False) -
     # A virtual environment that ignores itself shows as single files.
     installed = {f"{top}/" for top in {path.partition("/")[0] for path in paths if "/" in path}}
     installed = {folder for folder in installed if disk.is_dependency_folder(tree.folder / folder)}
-    return disk.fingerprints(
-        tree.folder, (path for path in tree.without_harmless(paths) if not names.is_under(path, installed))
-    )
+    paths = {path for path in tree.without_harmless(paths) if not names.is_under(path, installed)}
+    for entry in status.ignored:
+        if Path(entry).name == "node_modules":
+            for cache in dependencies.CACHES:
+                paths.update(disk.walk(tree.folder, f"{entry}{cache}/", 100 * disk.MAX_WALKED))
+    return disk.fingerprints(tree.folder, paths)
 
 
 def written(before: Fingerprints, after: Fingerprints, since_ns: int) -> set[str]:
@@ -54,6 +57,7 @@ class Outputs:
         self.own: dict[str, set[str]] = {}  # for each side, where it differs from the start
         self.cleaned: set[str] = set()  # the sides that started from nothing
         self.doubtful: set[str] = set()  # files that appeared meanwhile, and may be the user's
+        self.overwritten: set[str] = set()  # outputs from now on, of whose earlier bytes there is no copy
         self.status = Status()  # as of the last command that ran
         self.seen: Fingerprints = {}
         self.seen_ns = 0
@@ -72,14 +76,28 @@ class Outputs:
                 if disk.present(self.folder, path):
                     disk.copy(source, copy)
 
-    def built_by_hand(self) -> list[str]:
-        """The products that differ from their copies: somebody has run a build since the last trial."""
+    def undo_build_by_hand(self) -> None:
+        """Somebody may have run a build since the last trial. `save` has what that made."""
         copies = {path: Fingerprint.of(self._file(_START, path)) for path in self.ownership.products}
-        return sorted(disk.changed(self.folder, {path: seen for path, seen in copies.items() if seen}))
+        rebuilt = disk.changed(self.folder, {path: seen for path, seen in copies.items() if seen})
+        rebuilt = products.without_databases(self.folder, rebuilt)
+        if rebuilt:
+            last_trial = Fingerprint.of(self.store / "clock")
+            added = products.built_beside(self.tree, rebuilt, last_trial.mtime_ns if last_trial else 0)
+            held.take(self.tree.repo, rebuilt | added)
+            self._restore(rebuilt)
 
-    def restore(self, paths: Iterable[str]) -> None:
+    def _restore(self, paths: Iterable[str]) -> None:
         for path in paths:
             disk.copy(self._file(_START, path), self.folder / path)
+
+    def save(self, displaced: dict[str, Path]) -> Path | None:
+        """Archive these files and those that are held, but for any that the commands have made again just so."""
+        for path, file in held.waiting(self.tree.repo):
+            versions = [self.folder / path, *(self._file(side, path) for side in self.own)]
+            if any(sides.same(file, version) for version in versions):
+                file.unlink(missing_ok=True)
+        return held.archive(self.tree.repo, displaced)
 
     def look(self) -> None:
         """From here on, what changes was written by the commands of the side in the tree."""
@@ -97,34 +115,21 @@ class Outputs:
         now = listing(self.tree, self.status)
         deleted = {path for path in self.ownership.outputs if self.seen.get(path) and not now.get(path)}
         changed = (written(self.seen, now, self.seen_ns) | deleted) - self.switched
-        unknown = changed - self.ownership.outputs - self.doubtful
-        new = self._new_outputs(unknown) if unknown else set()
-        self.ownership.outputs |= new
-        self.ownership.products |= new
+        before = {path for path, seen in self.seen.items() if seen}
+        new = self._new_outputs(changed - self.ownership.outputs - self.doubtful - self.overwritten, before)
+        self.overwritten |= new & before  # to take one away would leave the next side with none
+        self.ownership.outputs |= new - before
+        self.ownership.products |= products.without_databases(self.folder, new - before)
         self.own.setdefault(self.side, set()).update(changed & self.ownership.outputs)
 
-    def _new_outputs(self, unknown: set[str]) -> set[str]:
+    def _new_outputs(self, unknown: set[str], before: set[str]) -> set[str]:
         """Those that are surely no file of the user's, who may be at work in the folder too."""
-        tree = self.tree
-        status = self.status
-        products = [Path(path) for path in self.ownership.products]
-        kinds = {(product.parent, product.suffix) for product in products if product.suffix}
-        product_folders = names.folders_of(self.ownership.products) & status.ignored
-        unknown = unknown - status.changed - self.ownership.users.keys() - self.ownership.guarded.keys()
-        unknown -= tree.protected(unknown)
-        in_scope = tree.in_scope(unknown)
-        new = set()
-        for path in unknown:
-            if names.looks_secret(tree.folder, path) or changes.is_own_report(tree.folder, path):
-                continue
-            is_created = not self.seen.get(path)
-            is_like_a_product = (Path(path).parent, Path(path).suffix) in kinds
-            is_expected = is_like_a_product or path in in_scope or path not in status.new
-            if names.is_under(path, product_folders) or (is_created and is_expected):
-                new.add(path)
-            elif is_created:
-                self.doubtful.add(path)
-        return new
+        if not unknown:
+            return set()
+        edit = sides.Sides(self.tree.repo, self.switched).edited_lines()
+        own, doubtful = products.written_by_commands(self.tree, self.status, unknown, before, edit)
+        self.doubtful |= doubtful
+        return own
 
     def switch(self, side: str, without: set[str]) -> None:
         """Bring in another side's outputs. If it has none yet, it starts `without` these."""
@@ -168,15 +173,24 @@ class Outputs:
         displaced: dict[str, Path] = {}
         for side, paths in self.own.items():
             stored = [path for path in paths if os.path.lexists(self._file(side, path))]
-            displaced |= {path: self._file(side, path) for path in stored if not os.path.lexists(folder / path)}
+            lost = [path for path in stored if not os.path.lexists(folder / path) or self._may_hold_data(path)]
+            displaced |= {path: self._file(side, path) for path in lost}
         if self.side in self.cleaned:  # one of these may have held data that no build makes again
             displaced |= {path: self._file(_START, path) for path in self.ownership.products}
-        archive = disk.set_aside(self.tree.repo.store, displaced)
+        archive = self.save(displaced)
         for side in self.own:
             shutil.rmtree(self.store / side, ignore_errors=True)
+        self.ownership.outputs |= self.overwritten
         self.copy_start()
         self.ownership.forget_outputs({path for path in self.ownership.outputs if not os.path.lexists(folder / path)})
         return archive
+
+    def _may_hold_data(self, path: str) -> bool:
+        """The commands have never written it for the code that stays, so it may have been the user who did now."""
+        if path in self.ownership.products or path in self.own.get(self.side, ()):
+            return False
+        start = Fingerprint.of(self._file(_START, path))
+        return bool(start and start.mtime_ns < self.ownership.noted_ns - SECOND)  # `age` dates back by up to that
 
     def recover(self, begun_ns: int, ended_ns: int) -> Path | None:
         """After a kill, go back to the outputs of the start. Returns the archive of what was in their place.
@@ -187,16 +201,17 @@ class Outputs:
         now = listing(self.tree, self.status)
         meanwhile = {path for path, seen in now.items() if seen and begun_ns <= seen.ctime_ns <= ended_ns}
         meanwhile -= self.switched
-        new = self._new_outputs(meanwhile - self.ownership.outputs)
+        before = (now.keys() - meanwhile) | (inputs.found(self.tree.repo) or set())
+        new = self._new_outputs(meanwhile - self.ownership.outputs, before) - before
         copied = {path for path in self.ownership.outputs if os.path.lexists(self._file(_START, path))}
         stale = new | {path for path in copied | self.ownership.products if path in meanwhile or not now.get(path)}
         displaced = {path: self.folder / path for path in stale}
-        sides = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
-        displaced |= {f"{side.name}/{file.name}": file for side in sides for file in side.iterdir()}
-        archive = disk.set_aside(self.tree.repo.store, displaced)
+        stores = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
+        displaced |= {f"{side.name}/{file.name}": file for side in stores for file in side.iterdir()}
+        archive = held.archive(self.tree.repo, displaced)
         for path in stale:
             self._remove(path)
-        self.restore(stale & copied)
-        for side in sides:
+        self._restore(stale & copied)
+        for side in stores:
             shutil.rmtree(side, ignore_errors=True)
         return archive

@@ -21,7 +21,7 @@ class Disturbed(Exception):
     """A file changed under a measurement."""
 
 
-def _same(one: Path, other: Path) -> bool:
+def same(one: Path, other: Path) -> bool:
     """Whether two files are equal as git sees them: in bytes and executable bit, as links, or in being absent."""
     if one.is_symlink() or other.is_symlink():
         return one.is_symlink() and other.is_symlink() and os.readlink(one) == os.readlink(other)
@@ -112,10 +112,19 @@ class Sides:
         """Whether the tree has this file as that side has it."""
         if not disk.present(self.folder, path):
             return not self.has(side, path)
-        return _same(self.folder / path, self.file(side, path))
+        return same(self.folder / path, self.file(side, path))
 
     def differing(self, side: str, other: str) -> list[str]:
-        return [path for path in self.paths if not _same(self.file(side, path), self.file(other, path))]
+        return [path for path in self.paths if not same(self.file(side, path), self.file(other, path))]
+
+    def edited_lines(self) -> str:
+        """The lines that some side has and another lacks."""
+        edited: set[bytes] = set()
+        for path in self.paths:
+            versions = [side / files.copy_name(path) for side in self.store.glob("*")]
+            lines = [set(file.read_bytes().splitlines() if _is_small_file(file) else ()) for file in versions]
+            edited.update(line for some in lines for line in some if not all(line in others for others in lines))
+        return b"\n".join(edited).decode(errors="replace")
 
     def verify(self, side: str) -> None:
         for path in self.paths:

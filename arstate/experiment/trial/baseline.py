@@ -1,6 +1,5 @@
 """The trial of `init` and `on`: measure the best, learn which files are outputs, and find how a keep can be proven."""
 
-import os
 import shlex
 import time
 from contextlib import closing
@@ -9,10 +8,10 @@ from dataclasses import replace
 from arstate import text, verdict
 from arstate.experiment import named
 from arstate.experiment.trial import same
+from arstate.experiment.trial.fresh import Probe
 from arstate.experiment.trial.job import BENCHMARKS, Failed, Outcome, ProofPlan
-from arstate.experiment.trial.places import InCheckout
 from arstate.experiment.trial.trial import Trial
-from arstate.tree import dependencies, disk, names, outputs
+from arstate.tree import checkout, dependencies, disk, names, outputs, patches, products
 from arstate.tree.git import Status
 
 PROOF_SECONDS = 120  # a fresh checkout may take this much longer than three times the same commands in place
@@ -28,6 +27,7 @@ class Baseline(Trial):
         self.started_ns = disk.now(self.tree.repo.store)
         self.before = outputs.listing(self.tree, whole=True)
         self.in_place.show("best")
+        self.prepared: set[str] = set()
         self._find_rebuilt()
         self._check_first()
         if self.job.kind == "baseline":
@@ -42,6 +42,11 @@ class Baseline(Trial):
         self.known.observed.seconds |= self.shell.seconds
         self.known.tests = self.outcome.tests = self.shell.tests
         self.known.plan = self._plan_proof()
+        ownership = self.tree.ownership
+        ownership.rebuilt = products.without_databases(self.tree.folder, ownership.rebuilt)
+        if self.known.plan.in_checkout:  # it has shown which of them can be made from nothing
+            ownership.rebuilt &= ownership.products
+        patches.accept(self.tree.repo)
         is_proven = self.known.plan.in_checkout and self.job.has_something_to_prove
         self.outcome.proof = "checkout" if is_proven else "in place"
         self.outcome.known = self.known
@@ -51,13 +56,15 @@ class Baseline(Trial):
 
     def _find_rebuilt(self) -> None:
         """A build that is not incremental needs none of its earlier products, and one of them may be stale."""
-        if self.config.prepare and self.shell.seconds["prepare"] < PROOF_SECONDS:
-            built = outputs.listing(self.tree, whole=True)
-            products = outputs.written(self.before, built, self.started_ns)
+        if not self.config.prepare:
+            return
+        built = outputs.listing(self.tree, whole=True)
+        self.prepared = outputs.written(self.before, built, self.started_ns)
+        if self.shell.seconds["prepare"] < PROOF_SECONDS:
             time.sleep(0.02)  # so that a file written again gets a later time
             self.in_place.run_build_step("prepare")
-            is_incremental = not products <= disk.changed(self.tree.folder, built)
-            self.tree.ownership.rebuilt = set() if is_incremental else products
+            is_incremental = not self.prepared <= disk.changed(self.tree.folder, built)
+            self.tree.ownership.rebuilt = set() if is_incremental else self.prepared
 
     def _check_first(self) -> None:
         """They fail sooner than a calibration ends. But they may test what only the benchmark builds."""
@@ -96,6 +103,7 @@ class Baseline(Trial):
         self.outputs.doubtful.clear()
         if status.head != self.status.head:
             raise Failed("crash", "moved", "HEAD moved meanwhile")
+        self._learn_stale_locks(status)
         written = outputs.written(self.before, outputs.listing(tree, status, whole=True), self.started_ns)
         written = (written | (status.changed - self.status.changed)) - status.nested - set(self.job.paths)
         written = {path for path in tree.without_harmless(written) if not names.is_secret_name(path)}
@@ -113,6 +121,15 @@ class Baseline(Trial):
         ownership.ignored |= tree.without_harmless(status.ignored)
         ownership.packages = dependencies.package_names(tree.repo, status)
 
+    def _learn_stale_locks(self, status: Status) -> None:
+        """A lock file in the scope is no output: a keep must have it, with its manifest."""
+        locks = self.tree.in_scope(filter(names.LOCK_FILE.search, status.changed)) - set(self.job.paths)
+        locks -= self.tree.protected(locks)
+        self.known.observed.stale_locks |= locks
+        self.tree.ownership.outputs -= locks
+        self.outputs.status = status
+        self.in_place.put_back_locks()
+
     def _named_products(self, written: set[str]) -> set[str]:
         """The files that are protected only because a command names them, and are plainly built, as `./main` is."""
         untracked = set(self.config.named_files) & written - self.tree.untracked_matches(self.config.protect)
@@ -129,58 +146,71 @@ class Baseline(Trial):
         ownership.snapshots |= protected - ownership.guarded.keys()
         ownership.guarded |= disk.fingerprints(self.tree.folder, protected - ownership.guarded.keys(), hashed=True)
         ownership.outputs |= written
-        ownership.products |= made
+        ownership.products |= products.without_databases(self.tree.folder, made)
         ownership.forget_outputs(protected)
         ownership.users = {path: seen for path, seen in ownership.users.items() if path not in ownership.outputs}
 
     def _plan_proof(self) -> ProofPlan:
-        """The strictest proof that the baseline passes: first with none of the files that git ignores."""
+        """The strictest proof that the baseline passes: first with none of the files that are in no commit."""
         if named.reaches_code_in(self.tree, self.tree.repo.top):
             return ProofPlan(in_checkout=False, why_not="a command names the project's folder by its full path")
         installed = dependencies.digest(self.tree.repo, self.status, ())
-        has_ignored = bool(self.tree.without_harmless(self.status.ignored))
-        plan = self._try_checkout(with_ignored=False)
-        if has_ignored and not (plan.in_checkout and plan.same_value) and "timed out" not in plan.why_not:
-            second = self._try_checkout(with_ignored=True)
-            if not plan.in_checkout or (second.in_checkout and second.same_value):
-                plan = second
+        has_ignored = bool(self.tree.without_harmless(self.status.ignored) or checkout.ignored_inputs(self.tree))
+        plans = [
+            ProofPlan(with_ignored=with_ignored, with_users=with_users)
+            for with_users in self._with_users_or_not()
+            for with_ignored in ([False, True] if has_ignored else [False])
+        ]
+        plan = self._try_checkout(plans[0])
+        for laxer in plans[1:]:
+            if (plan.in_checkout and plan.same_value) or "timed out" in plan.why_not:
+                break
+            other = self._try_checkout(laxer)
+            if not plan.in_checkout or (other.in_checkout and other.same_value):
+                plan = other
         if dependencies.digest(self.tree.repo, self.status, ()) != installed:
             self.in_place.show("best")  # its commands have pointed the installed packages at the checkout
             self.retries.run(self.in_place, "checks" if self.config.checks else "command")
             return ProofPlan(in_checkout=False, why_not="the commands install packages")
         return plan
 
-    def _try_checkout(self, with_ignored: bool) -> ProofPlan:
-        plan = ProofPlan(with_ignored=with_ignored)
+    def _with_users_or_not(self) -> list[bool]:
+        if self.config.command and self.job.is_slow and (self.known.is_exact() or self.job.checks_are_the_benchmark):
+            return [True]  # a proof runs the benchmark, which is too dear to try here
+        return [False, True] if self.tree.ownership.users.keys() & self.status.new else [False]
+
+    def _try_checkout(self, plan: ProofPlan) -> ProofPlan:
         in_place = sum(self.known.observed.seconds.get(what, 0) for what in ("prepare", "command", "checks"))
         started = time.monotonic()
         shown = self.shell.shown
-        with closing(InCheckout(self.in_place, plan, started + PROOF_SECONDS + 3 * in_place)) as checkout:
+        with closing(Probe(self.in_place, plan, started + PROOF_SECONDS + 3 * in_place)) as probe:
             try:
-                checkout.show("best")
+                probe.show("best")
                 if self.config.command and not self.job.is_slow:
-                    plan = self._try_benchmark(checkout, plan)
+                    plan = self._try_benchmark(probe, plan)
+                built = probe.written()
                 if not self.job.checks_are_the_benchmark:
-                    self.check(checkout)
-                checkout.require_unchanged()
+                    self.check(probe)
+                # A build that was up to date wrote nothing in place. Here it has shown all that it makes.
+                made = {path for path in probe.written() if disk.present(self.tree.folder, path)}
+                if generated := probe.generated():
+                    self._add_outputs(generated, set(), generated)
+                probe.require_unchanged()
             except Failed as failure:
                 return ProofPlan(in_checkout=False, why_not=f"in a fresh checkout, {failure.detail}")
             finally:
                 self.shell.shown = shown
-            # A build that was up to date wrote nothing in place. Here it has shown all that it makes.
-            made = {path for path in checkout.written() if disk.present(self.tree.folder, path)}
-        ownership = self.tree.ownership
-        built = self._named_products(made)
-        made = {path for path in made if not names.is_secret_name(path)} - (ownership.guarded.keys() - built)
-        folders = {entry for entry in ownership.ignored if entry.endswith("/")}
-        # A file such as a development database is made there too, yet this one holds the user's data.
-        programs = {path for path in made if os.access(self.tree.folder / path, os.X_OK)}
-        self._add_outputs(made, programs | {path for path in made if names.is_under(path, folders)}, built)
+            made -= probe.copy.repo.quick_status().changed
+            named_products = self._named_products(made)
+            made = {path for path in made if not names.is_secret_name(path)}
+            made -= self.tree.ownership.guarded.keys() - named_products
+            remade = products.remade(self.tree, probe.folder, made, built, self.prepared)
+        self._add_outputs(made, remade, named_products)
         self.known.observed.seconds["checkout"] = round(time.monotonic() - started, 3)
         return plan
 
-    def _try_benchmark(self, checkout: InCheckout, plan: ProofPlan) -> ProofPlan:
-        bench = self.bench(place=checkout)
+    def _try_benchmark(self, probe: Probe, plan: ProofPlan) -> ProofPlan:
+        bench = self.bench(place=probe)
         expected = self.known.memories["command"].value
         if bench.measure("best", 1) == expected or not self.known.is_exact():
             return plan

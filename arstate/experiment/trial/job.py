@@ -23,17 +23,18 @@ class Observed:
     seconds: dict[str, float] = field(default_factory=dict)
     shapes: dict[str, Shape] = field(default_factory=dict)
     spreads: dict[str, float] = field(default_factory=dict)  # of the secondary metrics that have a limit
+    stale_locks: set[str] = field(default_factory=set)  # lock files in the scope that the commands rewrote
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> "Observed":
         seconds = {key: value for key, value in stored.items() if not isinstance(value, dict)}
         shapes = {key.removesuffix("_shape"): value for key, value in stored.items() if key.endswith("_shape")}
-        return cls(seconds, shapes, stored.get("spreads", {}))
+        return cls(seconds, shapes, stored.get("spreads", {}), set(stored.get("stale", {}).get("locks", ())))
 
     def to_json(self) -> dict[str, Any]:
-        return (
-            self.seconds | {f"{what}_shape": shape for what, shape in self.shapes.items()} | {"spreads": self.spreads}
-        )
+        shapes = {f"{what}_shape": shape for what, shape in self.shapes.items()}
+        stale = {"stale": {"locks": sorted(self.stale_locks)}} if self.stale_locks else {}
+        return self.seconds | shapes | {"spreads": self.spreads} | stale
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,7 @@ class ProofPlan:
 
     in_checkout: bool = True
     with_ignored: bool = True  # whether the checkout needs files that git ignores
+    with_users: bool = True  # whether it needs the user's untracked files
     same_value: bool = True  # whether an exact metric has the same value there
     cold: bool = False  # whether it has that value only from the second execution on
     why_not: str = ""  # why the proof is in place

@@ -6,8 +6,9 @@ from contextlib import closing
 from arstate import text, verdict
 from arstate.experiment.trial import same
 from arstate.experiment.trial.bench import Bench, LimitBroken, Measured
-from arstate.experiment.trial.job import Failed, Outcome
-from arstate.experiment.trial.places import InCheckout, Place, label
+from arstate.experiment.trial.fresh import InCheckout
+from arstate.experiment.trial.job import Failed, Outcome, void
+from arstate.experiment.trial.places import Place, label
 from arstate.experiment.trial.trial import Trial
 from arstate.tree import strength
 from arstate.verdict import Rules, Verdict
@@ -25,11 +26,19 @@ class Proving(Trial):
         """Pass the checks, in a fresh checkout if possible. An `exact` verdict is returned as it holds there."""
         if self.known.plan.in_checkout and (exact or self.job.has_something_to_prove):
             with closing(InCheckout(self.in_place, self.known.plan)) as checkout:
+                self._note_changed_inputs(checkout)
+                passed_in_place = self.shell.tests
                 try:
-                    return self._prove_in_checkout(checkout, exact)
+                    proven = self._prove_in_checkout(checkout, exact)
                 except Failed as failure:
                     there = failure
                     output_there = self.shell.shown
+                else:
+                    if not self.known.plan.with_users and self.tree.ownership.users.keys() & self.status.new:
+                        checkout.close()  # it lacked the user's files, and some of them may be tests
+                        self.shell.tests = passed_in_place
+                        self._prove_in_place(None)
+                    return proven
             self._prove_in_place(exact, once=True)  # code that is simply broken fails here too
             if there.reason == "void":
                 self.outcome.notes.append(f"checked in place only: in a fresh checkout, {there.detail}.")
@@ -41,6 +50,11 @@ class Proving(Trial):
             self._prove_in_place(exact)
         self.outcome.proof = "in place"
         return exact
+
+    def _note_changed_inputs(self, checkout: InCheckout) -> None:
+        if changed := sorted(path for path, copy in checkout.earlier.items() if copy):
+            said = f"the ignored {text.listed(changed)} has changed, and the proof has it as it was."
+            self.outcome.notes.append(f"{said} If the change is the user's, `arstate on` takes it in.")
 
     def _prove_in_place(self, exact: Verdict | None, once: bool = False) -> None:
         if exact:
@@ -66,19 +80,29 @@ class Proving(Trial):
             value = self._value(checkout, "candidate")
         if not self.job.checks_are_the_benchmark:
             self.check(checkout)
-        checkout.require_unchanged()
+        if generated := checkout.require_unchanged():
+            self.outcome.notes.append(
+                f"{text.listed(sorted(generated))} is generated, and no keep has its new version."
+            )
         self.outcome.proof = "checkout"
         if exact and has_value and value is not None and value != exact.value:
-            return self._judge_commits(checkout, value)
+            return self._judge_commits(checkout, value, exact)
         return exact
 
-    def _judge_commits(self, checkout: InCheckout, value: float) -> Verdict:
+    def _judge_commits(self, checkout: InCheckout, value: float, in_place: Verdict) -> Verdict:
         """Something in the project's folder has swayed an exact value. Those of the two commits are the true ones."""
         checkout.close()
         if self._value(checkout, "candidate") != value:
             raise Noisy
         self.outcome.detail = "by the values of fresh checkouts"
-        values = Measured({"candidate": value, "best": self._value(checkout, "best")})
+        found = self.compare(Measured({"candidate": value, "best": self._value(checkout, "best")}))
+        if found.keep and any(checkout.earlier.values()):  # it wins on the inputs as they were, and as they are now
+            self.outcome.detail = ""
+            return in_place
+        # The next candidate is measured in place, where the same thing will sway it.
+        return dataclasses.replace(found, if_kept=in_place.if_kept, if_dropped=in_place.if_dropped)
+
+    def compare(self, values: Measured) -> Verdict:
         return verdict.judge(values, self.rng, self.known.memories["command"], self.job.rules, self.job.no_worse, True)
 
     def _best_works_in_checkout(self) -> bool:
@@ -98,6 +122,7 @@ class Experiment(Proving):
     def decide(self) -> None:
         if self.config.no_metric:
             self.outcome = Outcome("keep", "passed", method="checks")
+            self._require_unpatched_packages()
             self.prove()
             self._hold_to_the_rest()
             return
@@ -127,11 +152,21 @@ class Experiment(Proving):
             self.outcome.detail = f"the best now measures {moved}"
         bench.require_limits()
         if found.keep:
+            self._require_unpatched_packages()
             # To repeat an execution of minutes would cost a tenth of the night. `finalize` does that for the best.
             is_repeated = found.method == "exact" and memory.seconds < VERY_SLOW
             found = self.prove(found if is_repeated else None) or found
             self._note_verdict(found, bench)
         return found
+
+    def _require_unpatched_packages(self) -> None:
+        if patched := self.in_place.patched_packages():
+            self.tree.ownership.installed = ""  # --install runs before the next measurement
+            advice = (
+                "run again, or else install that package anew" if self.config.install else "install that package anew"
+            )
+            edited = f"{text.listed(patched, 80)} was edited after it was installed, and no commit would hold that"
+            raise void(f"{edited}; {advice}. If the user did it, `arstate on` takes it in")
 
     def _note_verdict(self, found: Verdict, bench: Bench) -> None:
         self.note(found, bench)
@@ -191,15 +226,28 @@ class Confirmation(Proving):
 
     def decide(self) -> None:
         self.outcome = Outcome("keep", "passed")
+        bench = self.bench()
+        exact = None
         if self.config.command:
-            bench = self.bench()
-            self.note(verdict.confirm(bench, self.rng, self.known.memories["command"], self.job.rules), bench)
+            found = self.compare(bench)
+            self.note(found, bench)
+            plan = self.known.plan
+            is_repeated = plan.in_checkout and plan.same_value and self.known.memories["command"].seconds < VERY_SLOW
+            exact = found if is_repeated and found.method == "exact" else None
         if self.config.holdout:
             holdout = self.bench("holdout")
             held = verdict.confirm(holdout, self.rng, self.known.memories["holdout"], self.job.rules)
             self.outcome.holdout = held.reason
-        if self.config.checks and not (self.job.checks_are_the_benchmark and self.job.is_slow):
-            self.prove()
+        if exact or (self.config.checks and not (self.job.checks_are_the_benchmark and self.job.is_slow)):
+            try:
+                proven = self.prove(exact)
+            except Noisy:
+                proven = self.prove()
+            if proven:
+                self.note(proven, bench)
+
+    def compare(self, values: Bench | Measured) -> Verdict:
+        return verdict.confirm(values, self.rng, self.known.memories["command"], self.job.rules)
 
 
 class Try(Trial):

@@ -1,21 +1,22 @@
-"""Where a trial's commands run: in the project's own folder, or in a fresh checkout of a side's commit."""
+"""Where a trial's commands run: a place in general, and the project's own folder. `fresh.py` has the other one."""
 
+import re
 import shutil
 import sys
-import time
 from pathlib import Path
 
-from arstate import files, layout, text
-from arstate.experiment.trial.job import Failed, Job, ProofPlan, time_limit, void
+from arstate import files, layout
+from arstate.experiment.trial.job import Failed, Job, time_limit, void
 from arstate.measure.process import Children, Finished
 from arstate.session import journal
-from arstate.tree import checkout, dependencies, disk, names, outputs, sides, strength
-from arstate.tree.git import GitError, Repo, Status
+from arstate.tree import dependencies, disk, held, inputs, names, patches, sides, strength
+from arstate.tree.git import Status
 from arstate.tree.outputs import Outputs
 from arstate.tree.ownership import WorkTree
 from arstate.tree.sides import Sides
 
 LABELS = {"command": "the benchmark", "holdout": "the holdout", "checks": "the checks"}
+_BUILD_MANIFEST = re.compile(r"(^|/)(Cargo\.toml|go\.mod)$")  # no `names.MANIFEST`, but each has a lock file
 
 
 def label(what: str) -> str:
@@ -126,8 +127,9 @@ class InPlace(Place):
         self.manifests = set(filter(names.MANIFEST.search, tree.repo.tracked(["."]) if job.config.install else []))
         self.manifests.update(filter(names.MANIFEST.search, job.paths))
         if job.kind in ("judge", "try") and job.in_tree == "candidate":
-            self.outputs.restore(self.outputs.built_by_hand())  # the candidate's own build makes them again
+            self.outputs.undo_build_by_hand()  # the candidate's own build makes them again
         self.outputs.copy_start()
+        self.begun_ns = disk.now(tree.repo.store)
 
     def run(self, what: str, seed: int | None = None, step: str = "") -> Finished:
         if what != "install":
@@ -148,12 +150,34 @@ class InPlace(Place):
     def switch(self, side: str, outputs_of: str = "") -> None:
         """Exchange the files, and end whatever the last side's commands left running."""
         self.stop()
-        self.sides.verify(self.side)
+        self.verify()
         self.outputs.collect()
         self.outputs.switch(outputs_of or side, self._not_inherited(outputs_of or side))
         self.outputs.age()
         self.sides.put(side, sorted({*self.sides.differing(self.side, side), *self.contested}))
         self.side = side
+
+    def verify(self) -> None:
+        """Only the candidate's commands must leave an edited lock file as it is."""
+        if self.side != "candidate":
+            locks = self.job.known.observed.stale_locks.intersection(self.sides.paths)
+            rewritten = [path for path in locks if not self.sides.holds(self.side, path)]
+            held.take(self.tree.repo, rewritten, leave=True)
+            self.sides.put(self.side, rewritten)
+        self.sides.verify(self.side)
+
+    def put_back_locks(self) -> None:
+        """A build rewrites a lock file that was committed stale. That is no edit, unless a manifest was edited."""
+        job = self.job
+        status = self.outputs.status
+        locks = (job.known.observed.stale_locks & status.changed) - set(job.paths)
+        edits_a_manifest = any(names.MANIFEST.search(path) or _BUILD_MANIFEST.search(path) for path in job.paths)
+        if locks and not (edits_a_manifest and job.kind == "judge"):
+            committed = Sides(job.repo, locks)
+            committed.add_commit(job.outputs_side, status.head)
+            held.take(job.repo, locks, leave=True)
+            committed.put(job.outputs_side, committed.paths)
+            status.changed -= locks
 
     def stop(self) -> None:
         self.shell.children.end()
@@ -175,9 +199,19 @@ class InPlace(Place):
     def install(self) -> None:
         """Make the installed packages those of the manifests in the tree."""
         if self.job.config.install and self._installed() != self.tree.ownership.installed:
+            started_ns = disk.now(self.tree.repo.store)
+            if "install" not in self.shell.seconds:  # its first run may overwrite somebody's edit
+                held.take(self.tree.repo, self.patched_packages(), leave=True)
             self.run_build_step("install")
+            patches.accept(self.tree.repo)
+            if self.job.known.plan.with_ignored:
+                inputs.note(self.tree, self.outputs.status.ignored, started_ns)
+            self.put_back_locks()
             self.tree.ownership.installed = self._installed()
             self.tree.save()
+
+    def patched_packages(self) -> list[str]:
+        return patches.find(self.tree, self.outputs.status, self.begun_ns)
 
     def _installed(self) -> str:
         return dependencies.digest(self.tree.repo, self.outputs.status, self.manifests)
@@ -186,58 +220,6 @@ class InPlace(Place):
         """Neither side may find its caches warm because it happened to run twice in a row."""
         sides.drop_bytecode(self.folder, self.contested)
         if not self.job.config.prepare:
-            self.sides.verify(self.side)
+            self.verify()
             self.outputs.age()
             disk.touch(self.folder, self.contested)
-
-
-class InCheckout(Place):
-    """A fresh checkout, which has none of the leftovers of the project's folder."""
-
-    def __init__(self, in_place: InPlace, plan: ProofPlan, deadline: float | None = None) -> None:
-        super().__init__(in_place.job, in_place.tree, in_place.shell)
-        self.in_place = in_place
-        self.plan = plan
-        self.deadline = deadline
-        self.copy = self.tree  # of the checkout, once a side is shown
-        self.furnished: disk.Fingerprints = {}
-
-    def show(self, side: str) -> None:
-        if self.side == side:
-            return
-        # An absolute path in a build file, or an installed package, may still lead to the project's folder.
-        self.in_place.show(side)
-        self.in_place.stop()
-        self.side = side
-        self.is_cold = True
-        try:
-            top = checkout.make_temporary(self.tree.repo, self.job.commits[side])
-            self.env = checkout.furnish(self.tree, top, self.plan.with_ignored)
-        except (GitError, OSError) as error:
-            raise void(f"no checkout could be made ({text.plain(error, 200)})") from None
-        self.folder = top / self.tree.repo.prefix
-        self.folder.mkdir(parents=True, exist_ok=True)
-        self.copy = WorkTree(Repo(self.folder), self.job.config)
-        self.furnished = outputs.listing(self.copy)
-        self.run_build_step("prepare")
-
-    def limit(self, what: str) -> float | None:
-        if self.deadline:
-            return max(1, self.deadline - time.monotonic())
-        usual = super().limit(what)
-        return usual and usual + 3 * self.job.known.observed.seconds.get("checkout", 300)  # it builds from nothing
-
-    def written(self) -> set[str]:
-        """The files that the commands have made or rewritten here."""
-        return outputs.written(self.furnished, outputs.listing(self.copy, whole=True), 0)
-
-    def require_unchanged(self) -> None:
-        """What passed is the commit only if no command has rewritten its files, as a formatter would."""
-        changed = self.tree.without_outputs(self.copy.repo.quick_status().changed) - self.furnished.keys()
-        if changed := {path for path in changed if not names.LOCK_FILE.search(path)}:
-            raise void(f"{text.listed(sorted(changed), 80)} was rewritten")
-
-    def close(self) -> None:
-        self.shell.children.end()
-        checkout.remove_temporary(self.tree.repo)
-        self.side = ""

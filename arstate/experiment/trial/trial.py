@@ -61,7 +61,7 @@ class Trial:
             self.outcome.flaky = self.retries.of_best()
         if doubtful := self.outputs.doubtful:
             self.outcome.notes.append(f"{text.listed(sorted(doubtful))} appeared meanwhile, and is left in place.")
-            self.tree.ownership.users |= disk.fingerprints(self.job.folder, doubtful)
+            self.tree.ownership.users |= disk.fingerprints(self.job.folder, doubtful & self.outputs.status.new)
         self.tree.ownership.beyond_git = self._beyond_git_now()
         self.tree.save()
         self.shell.output_file.with_suffix(".out").unlink(missing_ok=True)
@@ -74,15 +74,20 @@ class Trial:
 
     def _leave(self) -> None:
         """Leave one side in the tree, built, with its own outputs and dependencies."""
-        self.in_place.sides.verify(self.in_place.side)
+        self.in_place.verify()
         status = self.tree.repo.status()
         self.outputs.collect(status)
+        self.outputs.status = status
+        self.in_place.put_back_locks()
         self.require_undisturbed(status)
         stays = self.staying_side()
         if self.in_place.side != stays or self.outputs.side != stays:
             with suppress(Failed):  # the next trial builds it again, and reports what is wrong
                 self.in_place.show(stays)
             self.outputs.collect()
+            self.in_place.put_back_locks()
+            with suppress(Disturbed):  # the journal leaves such a file as it is
+                self.in_place.verify()
 
     def require_undisturbed(self, after: Status) -> None:
         before = self.status
