@@ -4,12 +4,14 @@ import os
 import re
 import shlex
 import shutil
+import signal
 import sqlite3
 import sys
 import tarfile
 from contextlib import closing
 
 import pytest
+from support import wait_for
 
 PYTHON = shlex.quote(sys.executable)
 LINES = "x\n"
@@ -44,6 +46,19 @@ def test_a_product_that_was_changed_by_hand_is_saved_and_named(project):
         project.write({"ckpt/model": "six hours", "src/value": "200\n"})
         assert archived(project.call(*command), "ckpt/model") == "six hours"
         assert project.read("ckpt/model") == "100\n"
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL])
+def test_a_product_that_was_changed_by_hand_survives_an_interruption(project, tmp_path, sent):
+    project.commit({".gitignore": "model\n", "bench.sh": "cp src/value model; cat src/value\n"})
+    meanwhile(project, tmp_path, 200, "sleep 600")
+    project.init()
+    project.write({"model": "six hours", "src/value": "200\n"})
+    running = project.start("run", "interrupted")
+    wait_for((tmp_path / "once").exists)
+    running.send_signal(sent)
+    said = running.communicate()[0] + project.call("discard")
+    assert archived(said, "model") == "six hours" and project.read("model") == "100\n"
 
 
 def test_a_build_by_hand_that_the_run_repeats_needs_no_archive(bundled):

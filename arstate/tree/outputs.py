@@ -6,10 +6,11 @@ of the tree when another side comes in, and back when it returns. At the end, on
 
 import os
 import shutil
+import sys
 from collections.abc import Iterable
 from pathlib import Path
 
-from arstate import files
+from arstate import files, text
 from arstate.tree import dependencies, disk, held, inputs, names, products, sides
 from arstate.tree.disk import Fingerprint, Fingerprints
 from arstate.tree.git import Status
@@ -208,7 +209,10 @@ class Outputs:
         displaced = {path: self.folder / path for path in stale}
         stores = [side for side in self.store.glob("*") if side.is_dir() and side.name != _START]
         displaced |= {f"{side.name}/{file.name}": file for side in stores for file in side.iterdir()}
+        by_hand = [path for path, _ in held.waiting(self.tree.repo)]
         archive = held.archive(self.tree.repo, displaced)
+        if archive and by_hand:  # after Ctrl-C, nothing else is printed
+            print(f"note: what {text.listed(by_hand)} held before is in {text.plain(archive)}.", file=sys.stderr)
         for path in stale:
             self._remove(path)
         self._restore(stale & copied)
