@@ -77,6 +77,15 @@ def test_a_new_file_in_an_ignored_folder_does_not_reach_the_proof(project):
     assert project.verdict(edit) == ("checks_failed", "incomplete")
 
 
+@pytest.mark.parametrize("files", [1, 300])
+def test_ignored_data_that_grows_costs_no_true_gain(project, files):
+    project.commit({".gitignore": "data/\n", "bench.sh": "expr $(cat src/value) '*' $(cat data/* | wc -l)"})
+    project.write({f"data/{number}": "" for number in range(files)} | {"data/one": "\n"})
+    project.init()
+    record = project.attempt({"data/two": "\n", "src/value": 90})
+    assert record.items() >= {"status": "keep", "metric": 180, "proof": "checkout"}.items()
+
+
 def test_what_install_writes_reaches_the_proof(project):
     install = "mkdir -p vendor; cp composer.json vendor/$(cat composer.json); cp composer.json vendor/all"
     project.commit({".gitignore": "vendor/\n", "composer.json": "one", "install.sh": install})

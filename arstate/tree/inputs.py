@@ -50,13 +50,16 @@ def found(repo: Repo) -> set[str] | None:
 
 
 def changed(tree: WorkTree, paths: Iterable[str]) -> dict[str, Path | None]:
-    """Those of these ignored files that are not as they were found: each with its copy, or None if it is new."""
+    """Those of these ignored files that are not as they were found: each with its copy, or None if it is new.
+
+    A folder, which is linked whole, is none of them.
+    """
     known = found(tree.repo)
     if known is None:
         return {}
     earlier: dict[str, Path | None] = {}
     for path, seen in disk.fingerprints(tree.folder, paths).items():
-        if seen and seen.ctime_ns > tree.ownership.noted_ns:
+        if seen and seen.ctime_ns > tree.ownership.noted_ns and disk.present(tree.folder, path):
             copy = _copy(tree.repo, path)
             if path not in known:
                 earlier[path] = None

@@ -55,6 +55,8 @@ def _node_files(folder: Path, skipped: set[str]) -> Iterator[tuple[str, int]]:
         if not (is_a_tools or package.name in skipped or package.is_symlink()):
             for root, folders, file_names in os.walk(package):
                 folders[:] = [name for name in folders if not name.startswith(".")]
+                # Where no installer keeps a record, a new package.json is the only sign of an upgrade.
+                file_names = [name for name in file_names if installed or name != "package.json"]
                 yield from ((os.path.join(root, name), installed) for name in file_names)
 
 

@@ -53,6 +53,12 @@ class InCheckout(Place):
         self.furnished = outputs.listing(self.copy)
         self.run_build_step("prepare")
 
+    @property
+    def has_older_inputs(self) -> bool:
+        """A new file among outputs is no input, but a leftover."""
+        with_outputs = names.folders_of(self.tree.ownership.outputs)
+        return any(copy or not names.is_under(path, with_outputs) for path, copy in self.earlier.items())
+
     def outdated(self) -> set[str]:
         """The tracked files that a build must make again. A commit has them as some earlier code made them."""
         return {path for path in self.tree.ownership.outputs if not names.LOCK_FILE.search(path)}

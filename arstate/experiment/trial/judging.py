@@ -96,7 +96,7 @@ class Proving(Trial):
             raise Noisy
         self.outcome.detail = "by the values of fresh checkouts"
         found = self.compare(Measured({"candidate": value, "best": self._value(checkout, "best")}))
-        if found.keep and any(checkout.earlier.values()):  # it wins on the inputs as they were, and as they are now
+        if found.keep and checkout.has_older_inputs:  # it wins on the inputs as they were, and as they are now
             self.outcome.detail = ""
             return in_place
         # The next candidate is measured in place, where the same thing will sway it.
