@@ -40,5 +40,5 @@ def _try(session: Session, what: str, head: str, job: Job) -> str:
         outcome = launch.conduct(job, session.repo.store)
     lines = [line[:200] for line in text.block(outcome.output).splitlines()[-LINES:]]
     if outcome.set_aside:
-        lines.append(f"The new files that it wrote are moved to {text.plain(outcome.set_aside)}.")
+        lines.append(f"What it wrote anew, and what was built by hand, is moved to {text.plain(outcome.set_aside)}.")
     return "\n".join([f"tried: {text.plain(outcome.detail)}. Nothing is recorded.", *lines])
