@@ -300,3 +300,14 @@ def test_loop_writes_over_no_draft_that_the_user_has_moved_onto_the_code(project
     said = arstate(project.path, "loop", "--agent-command", f"sh {tmp_path}/agent", "--max-runs", 1).out
     assert "src/other was edited in the session's folder" in said
     assert project.read("src/other") == DRAFT and not project.in_git("PRIVATE")
+
+
+def test_discard_restores_the_stripped_lines_that_on_has_found(project):
+    project.git("config", "filter.strip.clean", "grep -v ^OUTPUT")
+    project.commit({".gitattributes": "notebook filter=strip\n", "notebook": "cell\nOUTPUT old\n"})
+    project.init()
+    project.write({"notebook": "cell\nOUTPUT new\n"})
+    project.call("on")
+    project.write({"notebook": "edited"})
+    project.call("discard")
+    assert project.read("notebook") == "cell\nOUTPUT new\n"

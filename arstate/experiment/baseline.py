@@ -54,11 +54,11 @@ def note_owners(session: Session, status: Status, pending: Collection[str] = ())
     tree = session.tree
     session.repo.refresh()
     tree.note_owners(status, pending)
-    disk.touch(session.folder, pending)  # a new file that is older than the note would pass for one of the user's
     inputs.note(tree, status.ignored)
     Outputs(tree, (), "best").copy_start()  # what the user has built meanwhile is of the code in the tree
     editable = [path for path in session.repo.tracked(tree.config.scope) if path not in pending]
     sides.keep_originals(session.repo, session.repo.entries(status.head, editable))
+    snapshot.keep_all_originals(tree, status)
     sides.drop_bytecode(session.folder, editable)
 
 

@@ -20,7 +20,7 @@ from arstate.log.config import SETTINGS, Config
 from arstate.session import access, recording
 from arstate.session.mirror import Mirror
 from arstate.session.session import Session, commit_of
-from arstate.tree import changes, disk, git, names, outputs, snapshot, versions
+from arstate.tree import changes, disk, git, names, outputs, versions
 from arstate.tree.git import Repo, Status
 from arstate.tree.outputs import SECOND
 from arstate.tree.ownership import Ownership, WorkTree
@@ -98,7 +98,6 @@ def _measured(session: Session, config: Config) -> Opening:
     baseline.require_clean(session, status, pending)
     tree.ownership.outputs -= {path for path in editable if not names.LOCK_FILE.search(path)}
     baseline.note_owners(session, status, pending)
-    snapshot.keep_all_originals(tree, status)
 
     differences = tree.config.differences(session.history.current.config)
     carried = not (is_changed or any(SETTINGS[name].remeasure for name in differences))
