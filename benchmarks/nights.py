@@ -37,7 +37,7 @@ def with_arstate(world: World, seed: int, rules: verdict.Rules) -> Night:
         if machine.clock >= NIGHT:
             break
         machine.clock += world.turn
-        machine.trees = {"best": night.tree, "candidate": (*night.tree, gain)}
+        machine.edit(night.tree, gain)
         found = verdict.judge(machine, rng, memory, rules)
         night.tried.append((gain, found.reason))
         if found.keep:
@@ -71,7 +71,7 @@ def one_sample(world: World, seed: int, seconds: float, luck: int) -> Night:
         if machine.clock >= seconds:
             break
         machine.clock += world.turn
-        machine.trees["candidate"] = (*night.tree, gain)
+        machine.edit(night.tree, gain)
         value = machine.measure("candidate", 42)
         if sign * (value - best) > 0:
             night.tree = machine.trees["candidate"]

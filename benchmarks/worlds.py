@@ -115,6 +115,11 @@ class Machine:
     def now(self) -> float:
         return self.clock
 
+    def edit(self, best: Tree, gain: float) -> None:
+        """Even an edit that does just what the last one did must be built."""
+        self.trees = {"best": best, "candidate": (*best, gain)}
+        self.built = None
+
     def build(self, side: str) -> None:
         if self.trees[side] != self.built:
             self.built = self.trees[side]

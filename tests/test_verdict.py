@@ -302,6 +302,10 @@ def test_a_loss_is_not_kept_because_the_best_is_held_up(execution):
     assert kept(after_delays(World(execution, 0, noise=0.01), -0.05, "best", "best", "best")) == 0
 
 
+def test_a_slow_no_op_is_not_kept_for_running_warm_where_the_best_ran_cold():
+    assert Comparison.play(WORLDS["cold-long-tests"], range(8)).no_ops_called("likely") <= 0.2
+
+
 def test_a_second_look_is_not_taken_on_a_machine_that_has_shown_itself_quiet():
     session = Session(QUIET_LONG, timed=True)
     for _ in range(12):

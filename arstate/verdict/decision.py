@@ -44,6 +44,8 @@ class Decision:
             return trial.next_side()
         if trial.pairs >= trial.plan.most_pairs:
             return None
+        if trial.plan.slow and not is_in_pairs and self.evidence.has_warm_advantage() and self._looks_good():
+            return "best"
         if self._needs_pairs():
             return trial.next_side()
         if not self._is_worth_a_reading():

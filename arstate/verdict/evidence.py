@@ -92,6 +92,14 @@ class Evidence:
         best = self.lowest("best")
         return self.stored < self.lowest("candidate") < best - far and best > self.stored + 2 * far
 
+    def has_warm_advantage(self) -> bool:
+        """Whether the candidate was far better when executed again at once, which the best has not yet been."""
+        warm = [(side, cost) for (before, _), (side, cost) in pairwise(self.readings) if side == before]
+        if any(side == "best" for side, _ in warm):
+            return False
+        first = self.readings[0][1]
+        return any(cost < first - 3 * self.noise for _, cost in warm)
+
     def lowest(self, side: Side) -> float:
         """The cost of the side's best reading."""
         return min(cost for measured, cost in self.readings if measured == side)
