@@ -2,9 +2,7 @@
 
 import json
 import re
-import shutil
 from contextlib import suppress
-from pathlib import Path
 
 from arstate import files
 from arstate.tree import dependencies, names
@@ -13,12 +11,9 @@ from arstate.tree.git import Repo, Status
 
 def installed(repo: Repo, status: Status) -> set[str]:
     """Rows of name, version and place: Python's packages, and those of Node's that a package.json names."""
-    roots = dependencies.folders(repo, status)
-    if python := shutil.which("python3"):
-        roots.add(Path(python).parent.parent)
     rows = set()
-    for root in roots:
-        for info in root.glob("lib/python*/site-packages/*-*.dist-info"):
+    for root in dependencies.package_folders(repo, status):
+        for info in root.glob("*-*.dist-info"):
             if b"dir_info" not in files.read(info / "direct_url.json"):  # else it is built from the project, or beside
                 name, _, version = info.stem.partition("-")
                 rows.add(f"{name} {version} {root}")
