@@ -20,6 +20,15 @@ def test_a_secret_saved_in_the_scope_stays_where_it_is_and_is_named(session, nam
     assert session.read(name) == content and not session.in_git("SECRET")
 
 
+@pytest.mark.parametrize("name, content", [(".env", "A=SECRET"), ("private/deploy", KEY)])
+def test_no_copy_of_an_ignored_secret_is_kept(project, name, content):
+    project.commit({".gitignore": ".env\nprivate\n"})
+    project.write({name: content})
+    project.init()
+    assert project.verdict(90) == ("keep", "better")
+    assert project.sh("grep -rl SECRET .").split() == [f"./{name}"]
+
+
 def test_an_edit_to_a_tracked_secret_is_refused_and_saved_outside_git(project):
     project.commit({"src/.env": "A=old"})
     project.init()

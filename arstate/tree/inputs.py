@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arstate import files
-from arstate.tree import disk
+from arstate.tree import disk, names
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -21,6 +21,13 @@ def _list(repo: Repo) -> Path:
 
 def _copy(repo: Repo, path: str) -> Path:
     return repo.store / "inputs" / files.copy_name(path)
+
+
+def _save(repo: Repo, path: str) -> None:
+    file = repo.folder / path
+    with suppress(PermissionError):
+        if file.is_file() and not file.is_symlink() and not names.looks_secret(repo.folder, path):
+            disk.copy(file, _copy(repo, path))
 
 
 def note(tree: WorkTree, ignored: Iterable[str], since_ns: int = 0) -> None:
@@ -37,10 +44,8 @@ def note(tree: WorkTree, ignored: Iterable[str], since_ns: int = 0) -> None:
         for path, seen in disk.fingerprints(tree.folder, inside).items():
             if seen and seen.ctime_ns >= since_ns:
                 known.add(path)
-                file = tree.folder / path
-                if seen.size <= MAX_SIZE and len(inside) <= MAX_FILES and file.is_file() and not file.is_symlink():
-                    with suppress(PermissionError):
-                        disk.copy(file, _copy(repo, path))
+                if seen.size <= MAX_SIZE and len(inside) <= MAX_FILES:
+                    _save(repo, path)
     files.write(_list(repo), os.fsencode("\0".join(sorted(known))), sync=False)
 
 

@@ -75,7 +75,7 @@ def describe(memory: Memory, rules: Rules) -> str:
         said += " The value depends on AUTORESEARCH_SEED, so both sides get the same seeds, and `finalize` fresh ones."
     elif not rules.timed and rules.measure_for != 0:
         said += (
-            " No effect of the seed was seen. If the benchmark draws random numbers, it must not ignore"
-            " AUTORESEARCH_SEED: an edit that only suits a fixed seed is kept, and `finalize` cannot tell."
+            " No effect of the seed was seen, which is fine unless the benchmark draws random numbers and does"
+            " ignore AUTORESEARCH_SEED: then an edit that only suits its seed is kept, and `finalize` cannot tell."
         )
     return said
