@@ -21,11 +21,13 @@ def test_a_secret_saved_in_the_scope_stays_where_it_is_and_is_named(session, nam
 
 
 @pytest.mark.parametrize("name, content", [(".env", "A=SECRET"), ("private/deploy", KEY)])
-def test_no_copy_of_an_ignored_secret_is_kept(project, name, content):
+def test_no_copy_is_kept_of_an_ignored_file_that_the_commands_do_not_need(project, name, content):
     project.commit({".gitignore": ".env\nprivate\n"})
     project.write({name: content})
     project.init()
     assert project.verdict(90) == ("keep", "better")
+    assert project.sh("grep -rl SECRET .").split() == [f"./{name}"]
+    project.call("on")
     assert project.sh("grep -rl SECRET .").split() == [f"./{name}"]
 
 

@@ -62,6 +62,12 @@ def note_owners(session: Session, status: Status, pending: Collection[str] = ())
     sides.drop_bytecode(session.folder, editable)
 
 
+def drop_unneeded_copies(session: Session, known: Known) -> None:
+    """Ignored files may be secrets, so copies of them stay only where a proof needs them."""
+    if not (known.plan.in_checkout and known.plan.with_ignored):
+        inputs.drop_copies(session.repo)
+
+
 def measure(session: Session, kind: Kind, status: Status, pending: Collection[str], name: str) -> Measurement:
     """Run the session's commands on HEAD. The `pending` edits are out of the tree meanwhile."""
     job = jobs.job(session, kind, {"best": status.head}, pending)
@@ -84,6 +90,7 @@ def longest_run(config: Config, known: Known) -> int:
     """The seconds that one `run` may take, going by this baseline."""
     seconds = known.observed.seconds
     measuring = sum(verdict.longest(memory, rules_of(config)) for memory in known.memories.values())
+    measuring *= 1.5  # a busy machine makes the executions longer, and with them the time that a verdict is given
     winner = 2 * sum(seconds.values())  # it may run each command on two sides, or in two places
     hanging = max(time_limit(config, known.observed, what) or 0 for what in ("command", "checks") if what in seconds)
     return 30 * math.ceil((max(measuring + winner, hanging) + 10) / 30)
@@ -97,6 +104,7 @@ def record(session: Session, head: str, description: str, measured: Measurement,
     if measured.outcome.samples:
         tree.ownership.surroundings = tree.surroundings()
     tree.copy_protected()
+    drop_unneeded_copies(session, measured.known)
     tree.save()
     session.repo.exclude(layout.SESSION_FILES)
 

@@ -127,6 +127,7 @@ def _take_in(session: Session, said: list[str]) -> list[str]:
     if took_in or theirs:
         said.append(f"took in {text.listed(took_in + theirs, 300)}")
     if not took_in:
+        baseline.drop_unneeded_copies(session, jobs.known(session))
         session.tree.save()
         return theirs
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from arstate import files
-from arstate.tree import disk, names
+from arstate.tree import disk
 from arstate.tree.git import Repo
 from arstate.tree.ownership import WorkTree
 
@@ -26,7 +26,7 @@ def _copy(repo: Repo, path: str) -> Path:
 def _save(repo: Repo, path: str) -> None:
     file = repo.folder / path
     with suppress(PermissionError):
-        if file.is_file() and not file.is_symlink() and not names.looks_secret(repo.folder, path):
+        if file.is_file() and not file.is_symlink():
             disk.copy(file, _copy(repo, path))
 
 
@@ -47,6 +47,12 @@ def note(tree: WorkTree, ignored: Iterable[str], since_ns: int = 0) -> None:
                 if seen.size <= MAX_SIZE and len(inside) <= MAX_FILES:
                     _save(repo, path)
     files.write(_list(repo), os.fsencode("\0".join(sorted(known))), sync=False)
+
+
+def drop_copies(repo: Repo) -> None:
+    for file in _list(repo).parent.glob("*"):
+        if file != _list(repo):
+            file.unlink()
 
 
 def found(repo: Repo) -> set[str] | None:

@@ -65,11 +65,12 @@ def describe(memory: Memory, rules: Rules) -> str:
     elif plan.trusts_stored:
         said = "one execution, on the baseline's seed. A candidate that beats the best's value is kept as `likely`."
     else:
-        said = f"best and candidate run in pairs for as long as a gain seems near: at most {plan.most_pairs} pair(s)."
+        said = f"best and candidate run in pairs for as long as a gain seems near: at most {plan.most_pairs} pair(s)"
+        said += " at the present speed."
         if plan.slow:
             said = f"a candidate runs once. Unless it is behind the best's value, {said}"
         if plan.smallest_gain and memory.freedom > 2:
-            said += f" Most gains from about {plan.smallest_gain:.2%} are found."
+            said += f" Most gains from about {100 * plan.smallest_gain:.2g}% are found, if the noise stays as it is."
     said += f" --no-worse allows a loss of {memory.margin:.1%} in all."
     if memory.uses_seed:
         said += " The value depends on AUTORESEARCH_SEED, so both sides get the same seeds, and `finalize` fresh ones."
