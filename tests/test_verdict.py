@@ -75,7 +75,7 @@ def kept(counted):
         ("tests", 48, 1.6, 0.2),
         ("long-tests", 250, 1.15, 0.25),
         ("training", 600, 0.95, 0.3),
-        ("recorded-fast", 24, 1.0, 0.15),
+        ("recorded-fast", 6, 1.0, 0.15),
         ("recorded-tests", 48, 1.0, 0.2),
         ("recorded-suite", 24, 1.0, 0.25),
         ("recorded-long-tests", 150, 1.0, 0.3),

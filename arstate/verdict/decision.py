@@ -39,12 +39,13 @@ class Decision:
                 return "best"
             if trial.memory.uses_seed:
                 return None  # a second look would take a new seed, and so two executions of the best as well
-        is_in_pairs = self.evidence.stored is None or trial.memory.uses_seed
+        # The most telling side often alternates, which can fall in step with the noise. Pairs are ordered by a coin.
+        is_in_pairs = not trial.plan.slow or self.evidence.stored is None or trial.memory.uses_seed
         if is_in_pairs and trial.count("best") != trial.count("candidate"):
             return trial.next_side()
         if trial.pairs >= trial.plan.most_pairs:
             return None
-        if trial.plan.slow and not is_in_pairs and self.evidence.has_warm_advantage() and self._looks_good():
+        if not is_in_pairs and self.evidence.has_warm_advantage() and self._looks_good():
             return "best"
         if self._needs_pairs():
             return trial.next_side()
